@@ -1,0 +1,1 @@
+"""Evaluation: `python -m eval.suite`, `eval.video` and `eval.bench`."""

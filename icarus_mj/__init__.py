@@ -1,0 +1,1 @@
+"""Teach a quadrotor to fly from camera images."""

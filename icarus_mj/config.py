@@ -1,0 +1,127 @@
+"""Typed settings from defaults, YAML files and `key=value` overrides, checked before any work.
+
+A config is a dataclass beside the code that it configures. A field's `metadata` may hold `min` and
+`max` (inclusive), `above` (exclusive) or `choices`; they apply to each item of a list or dict. A
+`check()` method raises `ValueError` for what spans several fields, starting with the field's name.
+"""
+
+import dataclasses
+import difflib
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import yaml
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
+
+from icarus_mj.errors import InputError
+
+Config = TypeVar("Config")
+MAX_FILE_BYTES = 1 << 20
+
+
+def load_config(
+    schema: type[Config], *layers: Path | Mapping[str, Any], overrides: Iterable[str] = ()
+) -> Config:
+    """The defaults of `schema`, under each YAML file or mapping in turn, under `key=value` overrides."""
+    merged = OmegaConf.structured(schema)
+    for layer in layers:
+        if isinstance(layer, Path):
+            _merge(merged, _read(layer), f"{layer}: ")
+        else:
+            _merge(merged, dict(layer), "")
+    for override in overrides:
+        _merge(merged, _parse(override), "")
+    files = "".join(f"{layer}: " for layer in layers if isinstance(layer, Path))
+    try:
+        config = cast(Config, OmegaConf.to_object(merged))
+    except OmegaConfBaseException as error:
+        raise InputError(files + _describe(error)) from None
+    check_config(config)
+    return config
+
+
+def to_yaml(config: Any) -> str:
+    return OmegaConf.to_yaml(OmegaConf.structured(config))
+
+
+def check_config(config: Any, prefix: str = "") -> None:
+    """Raises `InputError`, naming the key, for the first impossible value."""
+    for field in dataclasses.fields(config):
+        _check_value(getattr(config, field.name), field.metadata, prefix + field.name)
+    if hasattr(config, "check"):
+        try:
+            config.check()
+        except ValueError as error:
+            raise InputError(f"{prefix}{error}") from None
+
+
+def _check_value(value: Any, limits: Mapping[str, Any], key: str) -> None:
+    if dataclasses.is_dataclass(value):
+        check_config(value, f"{key}.")
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            _check_value(item, limits, f"{key}.{name}")
+    elif isinstance(value, list | tuple):
+        for item in value:
+            _check_value(item, limits, key)
+    elif value is not None and (wanted := _unmet(value, limits)):
+        raise InputError(f"{key} must be {wanted}, not {value!r}")
+
+
+def _unmet(value: Any, limits: Mapping[str, Any]) -> str | None:
+    if isinstance(value, float) and not math.isfinite(value):
+        return "finite"
+    if "choices" in limits and value not in limits["choices"]:
+        return "one of " + ", ".join(map(str, limits["choices"]))
+    if "min" in limits and value < limits["min"]:
+        return f"at least {limits['min']}"
+    if "above" in limits and value <= limits["above"]:
+        return f"above {limits['above']}"
+    if "max" in limits and value > limits["max"]:
+        return f"at most {limits['max']}"
+    return None
+
+
+def _read(path: Path) -> DictConfig:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: a config file may hold at most {MAX_FILE_BYTES >> 20} MiB")
+    try:
+        with path.open("rb") as file:  # given bytes, the YAML reader follows a byte-order mark
+            loaded = OmegaConf.load(file)
+    except (yaml.YAMLError, OmegaConfBaseException, OSError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {error}") from None
+    if not isinstance(loaded, DictConfig):
+        raise InputError(f"{path}: expected `key: value` lines, not a list")
+    return loaded
+
+
+def _parse(override: str) -> DictConfig:
+    key, _, value = override.partition("=")
+    if not key or not value:
+        raise InputError(f"expected key=value, not {override!r}")
+    try:
+        return OmegaConf.from_dotlist([override])
+    except (yaml.YAMLError, OmegaConfBaseException):
+        raise InputError(f"{key}: cannot read the value {value!r}") from None
+
+
+def _merge(merged: DictConfig, layer: Any, source: str) -> None:
+    try:
+        merged.merge_with(layer)
+    except OmegaConfBaseException as error:
+        raise InputError(source + _describe(error)) from None
+
+
+def _describe(error: OmegaConfBaseException) -> str:
+    if isinstance(error, ConfigKeyError | ConfigAttributeError) and dataclasses.is_dataclass(error.object_type):
+        known = [field.name for field in dataclasses.fields(error.object_type)]
+        close = difflib.get_close_matches(str(error.key), known, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else "known keys are " + ", ".join(known)
+        return f"unknown key {error.full_key!r}; {hint}"
+    reason = str(error).splitlines()[0]
+    return f"{error.full_key}: {reason}" if error.full_key else reason

@@ -1,0 +1,1 @@
+"""Stepping many vehicles, and their clearance to the scene."""

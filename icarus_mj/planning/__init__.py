@@ -1,0 +1,1 @@
+"""The privileged planner: teacher and baseline."""

@@ -1,0 +1,1 @@
+"""Worlds as tables of geoms: generators, and MJCF in and out."""

@@ -1,0 +1,1 @@
+"""Tasks: observations, reward terms and endings."""

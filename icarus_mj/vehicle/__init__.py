@@ -1,0 +1,1 @@
+"""The quadrotor: airframes, flight controllers and sensors."""

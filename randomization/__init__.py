@@ -1,0 +1,1 @@
+"""What varies between episodes: samplers from (config, random keys) to arrays."""
