@@ -1,0 +1,302 @@
+"""The CPU launcher: loops around the per-ray and per-pixel functions.
+
+An image is cut into 8×8 tiles, and a thread takes a block of tiles of one view. It moves the camera
+into each geom's frame, and bounds how near the geom can be in each tile. A tile then meets only the geoms
+that can still show in it, nearest first. Every inner loop has a fixed length and works in one small
+record, so that LLVM vectorises it without checks.
+"""
+
+import numpy as np
+from numba import prange
+
+from icarus_mj.jit import parallel_kernel, scalar
+from icarus_mj.rendering.camera import PIXELS, SIDE
+from icarus_mj.rendering.rays import hit, nearest_hit, normal
+from icarus_mj.rendering.shading import I32, cube_texel, flat_texel, lamp_light, shade
+from icarus_mj.scalars import (
+    F32,
+    INF,
+    ONE,
+    ZERO,
+    Array,
+    Real,
+    Vec,
+    along,
+    columns,
+    dot,
+    greater,
+    into,
+    lesser,
+    minus,
+    out_of,
+    quat_axes,
+    scaled,
+    vec,
+)
+from icarus_mj.scene.geoms import BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE
+
+BLOCK = 64  # tiles
+Axes = tuple[Vec, Vec, Vec]
+
+TILE = np.dtype(
+    [(name, "f4", (PIXELS,)) for name in ("left", "up", "depth", "nx", "ny", "nz", "red", "green", "blue")]
+    + [(name, "i4", (PIXELS,)) for name in ("geom", "texel", "tint", "pixel")]
+    + [(name, "f4", (BLOCK,)) for name in ("mid_left", "half_left", "mid_up", "half_up", "nearest")]
+)
+# A geom as one view sees it: the camera's origin and axes in the geom's frame.
+SEEN = np.dtype([("origin", "f4", (3,)), ("axes", "f4", (3, 3)), ("half", "f4", (3,)), ("geom", "i4"), ("kind", "i4")])
+
+
+@parallel_kernel
+def draw_views(
+    geoms: Array,  # (W, G)
+    count: Array,  # (W,)
+    surfaces: Array,  # (W, G)
+    lighting: Array,  # (W,)
+    lights: Array,  # (W, L)
+    texels: Array,
+    world: Array,  # (N,) of each view
+    pos: Array,
+    quat: Array,
+    rays: Array,
+    cones: Array,
+    pixel: Real,
+    tiles: Array,  # (threads,) scratch
+    rgb: Array,
+    depth: Array,  # may be empty
+    segmentation: Array,  # may be empty
+) -> None:
+    blocks, threads = (len(rays) + BLOCK - 1) // BLOCK, len(tiles)
+    for thread in prange(threads):
+        capacity = geoms.shape[1]
+        seen, nearest = np.empty(capacity, SEEN), np.empty((BLOCK, capacity), F32)
+        distances, winners = np.empty(capacity, F32), np.empty(capacity, np.int64)
+        for job in range(np.int64(thread), len(world) * blocks, threads):
+            view, first = job // blocks, job % blocks * BLOCK
+            w, tile, size = world[view], tiles[thread], min(BLOCK, len(rays) - first)
+            eye, axes = vec(pos[view]), quat_axes(quat[view])
+            _load_cones(tile, cones, first, size)
+            found = _cull(tile, geoms[w], count[w], eye, axes, seen, nearest, distances)
+            order = np.argsort(distances[:found])
+            world_surfaces, world_lights = surfaces[w], lights[w]
+            for t in range(size):
+                _clear(tile, rays[first + t], lighting[w].sky)
+                for k in range(_trace_all(tile, seen, order, nearest, t, winners)):
+                    _surface_any(tile, seen[winners[k]], world_surfaces[seen[winners[k]].geom], pixel)
+                _light(tile, lighting[w], world_lights, eye, axes)
+                _shade(tile, texels)
+                _store(tile, view, first + t, rgb, depth, segmentation)
+
+
+@scalar
+def _load_cones(tile: Array, cones: Array, first: int, size: int) -> None:
+    for i in range(BLOCK):
+        t = first + min(i, size - 1)
+        tile.mid_left[i], tile.half_left[i] = cones[0, t], cones[1, t]
+        tile.mid_up[i], tile.half_up[i] = cones[2, t], cones[3, t]
+
+
+@scalar
+def _cull(
+    tile: Array, geoms: Array, count: int, eye: Vec, axes: Axes, seen: Array, nearest: Array, distances: Array
+) -> int:
+    """Lists the geoms that may show in the block, with their least depth in each tile."""
+    left, up, found = _span(tile.mid_left, tile.half_left), _span(tile.mid_up, tile.half_up), 0
+    for g in range(count):
+        geom = geoms[g]
+        frame, half = columns(geom.rot), vec(geom.half)
+        origin = into(frame, minus(eye, vec(geom.pos)))
+        local = (into(frame, axes[0]), into(frame, axes[1]), into(frame, axes[2]))
+        if not geom.visible or _cone_depth(half, origin, local, left, up) == INF:
+            continue
+        least = I32(0x7F800000)
+        for i in range(BLOCK):
+            cone = (tile.mid_left[i], tile.half_left[i]), (tile.mid_up[i], tile.half_up[i])
+            tile.nearest[i] = bound = _cone_depth(half, origin, local, cone[0], cone[1])
+            least = min(least, F32(bound).view(I32))  # as integers, or the loop would not vectorise
+        distances[found] = I32(least).view(F32)
+        if distances[found] < INF:
+            for i in range(BLOCK):
+                nearest[i, found] = tile.nearest[i]
+            entry = seen[found]
+            entry.geom, entry.kind = g, geom.kind
+            for i in range(3):
+                entry.origin[i], entry.half[i] = origin[i], half[i]
+                entry.axes[i, 0], entry.axes[i, 1], entry.axes[i, 2] = local[0][i], local[1][i], local[2][i]
+            found += 1
+    return found
+
+
+@scalar
+def _span(middles: Array, halves: Array) -> tuple[Real, Real]:
+    low, high = INF, -INF
+    for i in range(BLOCK):
+        low, high = lesser(low, middles[i] - halves[i]), greater(high, middles[i] + halves[i])
+    return (high + low) * F32(0.5), (high - low) * F32(0.5)
+
+
+@scalar
+def _cone_depth(half: Vec, origin: Vec, axes: Axes, left: Array, up: Array) -> Real:
+    y, z = axes[1], axes[2]
+    spread = along(scaled((abs(y[0]), abs(y[1]), abs(y[2])), left[1]), (abs(z[0]), abs(z[1]), abs(z[2])), up[1])
+    return nearest_hit(half, origin, out_of(axes, (ONE, left[0], up[0])), spread)
+
+
+@scalar
+def _clear(tile: Array, rays: Array, sky: int) -> None:
+    for i in range(PIXELS):
+        tile.left[i], tile.up[i] = rays.left[i], rays.up[i]
+    for i in range(PIXELS):
+        tile.depth[i], tile.geom[i], tile.texel[i], tile.tint[i] = INF, -1, 0, sky
+
+
+@scalar
+def _trace_all(tile: Array, seen: Array, order: Array, nearest: Array, t: int, winners: Array) -> int:
+    """Fills the tile's depth and geom, and lists the geoms that took a pixel."""
+    farthest, won = INF, 0
+    for k in range(len(order)):
+        index = order[k]
+        if nearest[t, index] < farthest:
+            entry = seen[index]
+            # A literal kind gives each shape a loop of its own, with no branch inside.
+            if entry.kind == BOX:
+                taken, farthest = _trace(tile, BOX, entry)
+            elif entry.kind == CYLINDER:
+                taken, farthest = _trace(tile, CYLINDER, entry)
+            elif entry.kind == PLANE:
+                taken, farthest = _trace(tile, PLANE, entry)
+            elif entry.kind == CAPSULE:
+                taken, farthest = _trace(tile, CAPSULE, entry)
+            else:
+                taken, farthest = _trace(tile, ELLIPSOID, entry)
+            winners[won] = index
+            won += taken
+    return won
+
+
+@scalar
+def _trace(tile: Array, kind: int, entry: Array) -> tuple[bool, Real]:
+    half, origin, axes, geom = vec(entry.half), vec(entry.origin), columns(entry.axes), entry.geom
+    taken, farthest = I32(0), I32(0)
+    for i in range(PIXELS):
+        t = hit(kind, half, origin, out_of(axes, (ONE, tile.left[i], tile.up[i])))
+        nearer = t < tile.depth[i]
+        tile.geom[i] = _pick(nearer, geom, tile.geom[i])
+        tile.depth[i] = depth = lesser(t, tile.depth[i])
+        taken, farthest = I32(taken | I32(nearer)), max(farthest, F32(depth).view(I32))
+    return taken != 0, I32(farthest).view(F32)
+
+
+@scalar
+def _pick(condition: bool, new: int, old: int) -> int:
+    """A select that LLVM cannot turn into a masked store, which is slow on AMD processors."""
+    return I32(old ^ ((old ^ new) & -I32(condition)))
+
+
+@scalar
+def _pick_real(condition: bool, new: Real, old: Real) -> Real:
+    return I32(_pick(condition, F32(new).view(I32), F32(old).view(I32))).view(F32)
+
+
+@scalar
+def _surface_any(tile: Array, entry: Array, surface: Array, pixel: Real) -> None:
+    if entry.kind == BOX:
+        _surface(tile, BOX, entry, surface, pixel)
+    elif entry.kind == CYLINDER:
+        _surface(tile, CYLINDER, entry, surface, pixel)
+    elif entry.kind == PLANE:
+        _surface(tile, PLANE, entry, surface, pixel)
+    elif entry.kind == CAPSULE:
+        _surface(tile, CAPSULE, entry, surface, pixel)
+    else:
+        _surface(tile, ELLIPSOID, entry, surface, pixel)
+
+
+@scalar
+def _surface(tile: Array, kind: int, entry: Array, surface: Array, pixel: Real) -> None:
+    if surface.cube:
+        _mapped_surface(tile, kind, True, entry, surface, pixel)
+    else:
+        _mapped_surface(tile, kind, False, entry, surface, pixel)
+
+
+@scalar
+def _mapped_surface(tile: Array, kind: int, cube: bool, entry: Array, surface: Array, pixel: Real) -> None:
+    """Notes the normal (in the camera's frame), texel and tint of the pixels that show this geom."""
+    half, origin, axes, geom = vec(entry.half), vec(entry.origin), columns(entry.axes), entry.geom
+    scale, side, offset, tint = vec(surface.scale), surface.side, surface.offset, surface.tint
+    for i in range(PIXELS):
+        ray = out_of(axes, (ONE, tile.left[i], tile.up[i]))
+        p = along(origin, ray, tile.depth[i])
+        n = normal(kind, half, p)
+        footprint = tile.depth[i] * pixel / (F32(0.15) + abs(dot(n, ray)))  # wider at a grazing angle
+        texel = cube_texel(scale, side, p, footprint) if cube else flat_texel(scale, side, p, n, footprint)
+        mine, facing = tile.geom[i] == geom, into(axes, n)
+        tile.texel[i] = _pick(mine, I32(offset + texel), tile.texel[i])
+        tile.tint[i] = _pick(mine, tint, tile.tint[i])
+        tile.nx[i] = _pick_real(mine, facing[0], tile.nx[i])
+        tile.ny[i] = _pick_real(mine, facing[1], tile.ny[i])
+        tile.nz[i] = _pick_real(mine, facing[2], tile.nz[i])
+
+
+@scalar
+def _light(tile: Array, lighting: Array, lights: Array, eye: Vec, axes: Axes) -> None:
+    ambient, head = vec(lighting.ambient), vec(lighting.headlight)
+    for i in range(PIXELS):
+        tile.red[i], tile.green[i], tile.blue[i] = along(ambient, head, greater(-tile.nx[i], ZERO))
+    for k in range(lighting.count):
+        light = lights[k]
+        color, axis = vec(light.color), into(axes, vec(light.dir))
+        if light.directional:
+            for i in range(PIXELS):
+                _add_light(tile, i, color, greater(-dot(axis, (tile.nx[i], tile.ny[i], tile.nz[i])), ZERO))
+        else:
+            lamp, fade = into(axes, minus(vec(light.pos), eye)), vec(light.attenuation)
+            cone = (light.cos_cutoff, light.exponent)
+            for i in range(PIXELS):
+                offset = minus(scaled((ONE, tile.left[i], tile.up[i]), tile.depth[i]), lamp)
+                share = lamp_light(offset, (tile.nx[i], tile.ny[i], tile.nz[i]), axis, cone, fade)
+                _add_light(tile, i, color, share)
+
+
+@scalar
+def _add_light(tile: Array, i: int, color: Vec, share: Real) -> None:
+    tile.red[i], tile.green[i], tile.blue[i] = along((tile.red[i], tile.green[i], tile.blue[i]), color, share)
+
+
+@scalar
+def _shade(tile: Array, texels: Array) -> None:
+    for i in range(PIXELS):
+        tile.pixel[i] = texels[np.uint32(tile.texel[i])]
+    for i in range(PIXELS):
+        lit = shade(tile.pixel[i], tile.tint[i], (tile.red[i], tile.green[i], tile.blue[i]))
+        tile.pixel[i] = _pick(tile.geom[i] < 0, tile.tint[i], lit)
+
+
+@scalar
+def _store(tile: Array, view: int, index: int, rgb: Array, depth: Array, segmentation: Array) -> None:
+    height, width = rgb.shape[1], rgb.shape[2]
+    across = (width + SIDE - 1) // SIDE
+    top, left = index // across * SIDE, index % across * SIDE
+    if left + SIDE <= width:  # a literal width unrolls
+        _store_rows(tile, view, top, left, min(SIDE, height - top), SIDE, rgb, depth, segmentation)
+    else:
+        _store_rows(tile, view, top, left, min(SIDE, height - top), width - left, rgb, depth, segmentation)
+
+
+@scalar
+def _store_rows(
+    tile: Array, view: int, top: int, left: int, rows: int, width: int, rgb: Array, depth: Array, segmentation: Array
+) -> None:
+    n = np.uint64(view)  # unsigned indices skip the check for negative ones
+    for r in range(rows):
+        y = np.uint64(top + r)
+        for c in range(width):
+            x, word = np.uint64(left + c), tile.pixel[r * SIDE + c]
+            rgb[n, y, x, 0], rgb[n, y, x, 1], rgb[n, y, x, 2] = word & 255, (word >> 8) & 255, (word >> 16) & 255
+        if len(depth):
+            for c in range(width):
+                depth[n, y, np.uint64(left + c)] = tile.depth[r * SIDE + c]
+        if len(segmentation):
+            for c in range(width):
+                segmentation[n, y, np.uint64(left + c)] = tile.geom[r * SIDE + c]
