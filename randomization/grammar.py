@@ -50,15 +50,20 @@ class Draw:
 
 
 def quantity(
-    default: Draw, size: int = 1, low: float = 0.0, high: float = math.inf, nominal: float | None = None
+    default: Draw,
+    size: int = 1,
+    low: float = 0.0,
+    high: float = math.inf,
+    nominal: float | None = None,
+    follows_strength: bool = True,
 ) -> Any:
     """A field of `size` numbers, drawn independently, that physics confines to [low, high].
 
-    Without `nominal`, the `Sampler` is told the nominal value, which then belongs to the airframe.
+    Without `nominal`, the nominal value is the airframe's.
     """
     return field(
         default_factory=lambda: dataclasses.replace(default, values=list(default.values)),
-        metadata={"size": size, "low": low, "high": high, "nominal": nominal},
+        metadata={"size": size, "low": low, "high": high, "nominal": nominal, "follows": follows_strength},
     )
 
 
@@ -73,13 +78,13 @@ class Group:
 RULE = np.dtype(
     [
         ("label", np.int64),
+        ("scale", np.float64),
+        ("nominal", np.float64),
         ("dist", np.int64),
         ("when", np.int64),
         ("period", np.int64),  # steps
         ("count", np.int64),
         ("values", np.float64, MAX_CHOICES),
-        ("scale", np.float64),
-        ("nominal", np.float64),
         ("strength", np.float64),
         ("low", np.float64),
         ("high", np.float64),
@@ -91,29 +96,30 @@ def _quantities(group: Group | type[Group]) -> list[dataclasses.Field]:
     return [entry for entry in dataclasses.fields(group) if "size" in entry.metadata]
 
 
-def make_rules(group: Group, nominal: Mapping[str, ArrayLike], dt_s: float) -> NDArray[np.void]:
-    """The group as a table for kernels. A `ValueError` starts with the name of an impossible field."""
+def make_rules(group: Group, airframe: Mapping[str, ArrayLike], dt_s: float) -> NDArray[np.void]:
+    """The group as a table for kernels. A `ValueError` starts with the name of an impossible field.
+
+    `airframe` holds what relative draws multiply, where that is not the field's own nominal value.
+    """
     rows = []
     for entry in _quantities(group):
         draw: Draw = getattr(group, entry.name)
-        size, low, high, centre = (entry.metadata[key] for key in ("size", "low", "high", "nominal"))
-        if draw.relative and centre == 0:
+        size, low, high, nominal = (entry.metadata[key] for key in ("size", "low", "high", "nominal"))
+        if draw.relative and nominal == 0 and entry.name not in airframe:
             raise ValueError(f"{entry.name} is nominally 0, so it cannot be relative")
         dist = DISTRIBUTIONS.index(draw.dist) if len(draw.values) > 1 else CHOICE
         values = np.pad(np.array(draw.values, float), (0, MAX_CHOICES - len(draw.values)))
-        timing = MOMENTS.index(draw.when), max(1, round(min(draw.every_s / dt_s, 2**62)))
-        for axis, base in enumerate(np.broadcast_to(nominal[entry.name] if centre is None else centre, size)):
+        period = max(1, round(min(draw.every_s / dt_s, 2**62)))
+        strength = group.strength if entry.metadata["follows"] else 1.0
+        shared = dist, MOMENTS.index(draw.when), period, len(draw.values), values, strength, low, high
+        for axis, base in enumerate(np.broadcast_to(airframe.get(entry.name, nominal), size)):
             scale = base if draw.relative else 1.0
             # Only a normal's tails, and what a strength above 1 adds, are clipped without a word.
-            for value in draw.values[: 1 if dist == NORMAL else None]:
-                if not low <= value * scale <= high:
-                    raise ValueError(
-                        f"{entry.name} must stay within [{low:g}, {high:g}], not {value * scale:g}"
-                    )
+            for value in values[: 1 if dist == NORMAL else len(draw.values)] * scale:
+                if not low <= value <= high:
+                    raise ValueError(f"{entry.name} must stay within [{low:g}, {high:g}], not {value:g}")
             label = zlib.crc32(f"{type(group).__name__}.{entry.name}.{axis}".encode())
-            rows.append(
-                (label, dist, *timing, len(draw.values), values, scale, base, group.strength, low, high)
-            )
+            rows.append((label, scale, base if nominal is None else nominal, *shared))
     return np.array(rows, RULE)
 
 
@@ -121,20 +127,22 @@ class Sampler:
     """The current values of one group's quantities, in every world."""
 
     def __init__(self, group: type[Group], num_worlds: int) -> None:
-        shapes = {entry.name: entry.metadata["size"] for entry in _quantities(group)}
-        self.table = np.zeros((num_worlds, sum(shapes.values())))
-        record = np.dtype([(name, np.float64, (size,) if size > 1 else ()) for name, size in shapes.items()])
-        self.values = self.table.view(record)[:, 0]  # (N,) records over the same memory
+        sizes = {entry.name: entry.metadata["size"] for entry in _quantities(group)}
+        self._record = np.dtype([(name, float, (size,) if size > 1 else ()) for name, size in sizes.items()])
+        self.table = np.zeros((num_worlds, sum(sizes.values())))
 
-    def reset(
-        self, rules: NDArray[np.void], ids: NDArray[np.int64], keys: Keys, first: NDArray[np.bool_]
-    ) -> None:
-        """Draws for new episodes. Start-up quantities are drawn only where it is the world's `first`."""
-        _reset(rules, self.table, ids, keys, first)
+    @property
+    def values(self) -> NDArray[np.void]:
+        """(N,) records over the memory of `table`, with a field for each quantity."""
+        return self.table.view(self._record)[:, 0]
 
-    def advance(self, rules: NDArray[np.void], keys: Keys, steps: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Draws what is due after `steps` (N,) steps of each episode; says which numbers (N, K) were."""
-        return _advance(rules, self.table, keys, steps)
+    def reset(self, rules: NDArray[np.void], ids: NDArray[np.int64], keys: Keys, first_keys: Keys) -> None:
+        """Draws for the new episodes of worlds `ids`; start-up draws from each one's first episode's key."""
+        _reset(rules, self.table, ids, keys, first_keys)
+
+    def advance(self, rules: NDArray[np.void], keys: Keys, steps: NDArray[np.int64]) -> None:
+        """Draws again what is due after `steps` (N,) steps of each episode. Nothing is due at step 0."""
+        _advance(rules, self.table, keys, steps)
 
 
 @njit(cache=True)
@@ -154,20 +162,16 @@ def _sample(rule: Any, key: np.uint64, turn: int) -> float:
 
 
 @njit(cache=True)
-def _reset(rules: Any, table: Any, ids: Any, keys: Keys, first: Any) -> None:
+def _reset(rules: Any, table: Any, ids: Any, keys: Keys, first_keys: Keys) -> None:
     for i in range(len(ids)):
         for k in range(len(rules)):
-            if first[i] or rules[k].when != STARTUP:
-                table[ids[i], k] = _sample(rules[k], keys[i], 0)
+            table[ids[i], k] = _sample(rules[k], first_keys[i] if rules[k].when == STARTUP else keys[i], 0)
 
 
 @njit(cache=True)
-def _advance(rules: Any, table: Any, keys: Keys, steps: Any) -> Any:
-    drawn = np.zeros(table.shape, np.bool_)
+def _advance(rules: Any, table: Any, keys: Keys, steps: Any) -> None:
     for k in range(len(rules)):
         if rules[k].when == INTERVAL:
             for i in range(len(table)):
                 if steps[i] > 0 and steps[i] % rules[k].period == 0:
                     table[i, k] = _sample(rules[k], keys[i], steps[i] // rules[k].period)
-                    drawn[i, k] = True
-    return drawn

@@ -1,36 +1,39 @@
-"""Many quadrotors, each in its own air, stepped together by `mujoco.batch`."""
+"""Many quadrotors, each in its own air, stepped together by MuJoCo's batch API."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from mujoco.batch import Batch
 from numpy.typing import ArrayLike, NDArray
 
-from icarus_mj.physics.kernels import WORLD, drive, finish, start
+from icarus_mj.config import check_config
+from icarus_mj.errors import InputError
+from icarus_mj.physics.air import MAX_DRAUGHTS
+from icarus_mj.physics.engine import Engine
+from icarus_mj.physics.kernels import start_episodes, step_worlds, winds_at
+from icarus_mj.physics.world import WORLD
+from icarus_mj.vehicle.actions import MODES, ActionConfig, action_range
 from icarus_mj.vehicle.load import load_airframe
 from icarus_mj.vehicle.mjcf import stepping_model, vehicle_spec
+from icarus_mj.vehicle.plant import nominal_values, plant_record
 from icarus_mj.vehicle.sensors import SensorConfig
 from icarus_mj.vehicle.tuning import tune
-from randomization.dynamics import DynamicsConfig
-from randomization.grammar import Sampler, make_rules
-from randomization.streams import Keys
-from randomization.wind import WindConfig
+from randomization.dynamics import MAX_LATENCY_S, DynamicsConfig
+from randomization.grammar import INTERVAL, Sampler, make_rules
+from randomization.streams import Keys, fork
+from randomization.wind import MAX_WIND_M_S, WindConfig, benchmark_wind
 
 Array = NDArray[np.float64]
+GROUPS = {"dynamics": DynamicsConfig, "wind": WindConfig, "sensors": SensorConfig}
 
 
 @dataclass
-class FleetConfig:
-    airframe: str = "kingfisher"  # a name or a file
-    action: str = field(default="velocity", metadata={"choices": ("velocity",)})
+class FleetConfig(ActionConfig):
+    airframe: str = "kingfisher"  # a name, or a YAML or MJCF file
     control_hz: int = field(default=20, metadata={"min": 1})
-    physics_hz: int = field(default=100, metadata={"min": 100})
-    physics_threads: int = field(default=1, metadata={"min": 1})
-    max_speed_m_s: float = field(default=10.0, metadata={"above": 0})
-    max_climb_m_s: float = field(default=4.0, metadata={"above": 0})
-    max_tilt_deg: float = field(default=40.0, metadata={"above": 0, "max": 80})
+    physics_hz: int = field(default=100, metadata={"min": 100, "max": 10_000})  # the controller's rate too
     dynamics: DynamicsConfig = field(default_factory=DynamicsConfig)
     wind: WindConfig = field(default_factory=WindConfig)
     sensors: SensorConfig = field(default_factory=SensorConfig)
@@ -47,54 +50,54 @@ def _reading(name: str) -> Any:
 
 
 class Fleet:
-    """Readings are copies, current after `reset` and `step`."""
+    """Readings are (N, ...) copies, current after `reset` and `step`. Reset every world before stepping."""
 
-    pos = camera_pos = _reading("pos")
-    quat = camera_quat = _reading("quat")
+    pos = _reading("pos")
+    quat = _reading("quat")
     vel_w = _reading("vel_w")
     rate_b = _reading("rate_b")
-    estimate = _reading("estimate")
-    imu = _reading("imu")
-    wind_w = _reading("wind_w")
+    thrust = _reading("thrust")  # (N, 4), newtons
+    wind_w = _reading("wind_w")  # at the vehicle
+    estimate = _reading("estimate")  # (N, 13): pos, quat, vel_w and rate_b as the vehicle believes them
+    imu = _reading("imu")  # (N, 6): accelerometer and gyro
+    camera_pos = _reading("camera_pos")  # the body's pose when the image now arriving was taken
+    camera_quat = _reading("camera_quat")
 
     def __init__(self, cfg: FleetConfig, num_worlds: int) -> None:
-        self.airframe = frame = load_airframe(cfg.airframe)
-        self.model = vehicle_spec(frame, cfg.physics_hz).compile()
-        self.action_high = np.array(
-            [cfg.max_speed_m_s, cfg.max_speed_m_s, cfg.max_climb_m_s, frame.max_rate_rad_s[2]]
-        )
-        self.action_low = -self.action_high
+        self.airframe = airframe = load_airframe(cfg.airframe)
+        self._control_hz = cfg.control_hz
+        self.configure(cfg)
+        self.model = vehicle_spec(airframe, cfg.physics_hz).compile()
+        self._loop, self.action_names = MODES[cfg.action]
+        self.action_low, self.action_high, self.hover_action = action_range(cfg, airframe)
+        # (N, substeps + 1, 3): before and after each physics step of the last step. Rewritten in place.
         self.path = np.zeros((num_worlds, cfg.physics_hz // cfg.control_hz + 1, 3))
-        self._batch = batch = Batch(stepping_model(frame, cfg.physics_hz), num_worlds, cfg.physics_threads)
-        views = {name: batch.bind(name) for name in ("qpos", "qvel", "act", "ctrl")}
-        views["wrench"] = batch.bind("xfrc_applied")[:, 1]
-        layout = {
-            name: ((np.float64, view.shape[1:]), view.ctypes.data - batch.state.ctypes.data)
-            for name, view in views.items()
-        }
-        record = np.dtype(
-            {
-                "names": list(layout),
-                "formats": [f for f, _ in layout.values()],
-                "offsets": [o for _, o in layout.values()],
-                "itemsize": 8 * batch.nstate,
-            }
-        )
-        self._sims = batch.state.view(record)[:, 0]
+
+        self._engine = Engine(stepping_model(airframe, cfg.physics_hz), num_worlds)
+        self._tuning = tune(airframe, 1 / cfg.physics_hz, math.radians(cfg.max_tilt_deg))
+        self._plant = plant_record(airframe, 1 / cfg.physics_hz)
+        self._samplers = {name: Sampler(group, num_worlds) for name, group in GROUPS.items()}
+        self._benchmark_rules = make_rules(benchmark_wind(), {}, 1 / cfg.control_hz)
         self._worlds = np.zeros(num_worlds, WORLD)
-        self._tuning = tune(frame, 1 / cfg.physics_hz, math.radians(cfg.max_tilt_deg))
-        self._air = np.array(frame.rotor_drag_n_s_m + frame.drag_area_m2)
-        s = cfg.sensors
-        self._noise = np.array(
-            [s.pos_noise_m, s.attitude_noise_rad, s.vel_noise_m_s, s.gyro_noise_rad_s, s.accel_noise_m_s2]
-        )
-        self._dynamics, self._wind = Sampler(DynamicsConfig, num_worlds), Sampler(WindConfig, num_worlds)
-        self._rules = [
-            make_rules(group, {"mass": frame.mass_kg}, 1 / cfg.control_hz)
-            for group in (cfg.dynamics, cfg.wind)
-        ]
-        self._dynamics.values["mass"] = frame.mass_kg
-        self._sims["qpos"][:, 3] = self._worlds["quat"][:, 0] = 1
+        self._commands = np.zeros((num_worlds, math.ceil(MAX_LATENCY_S * cfg.control_hz) + 2, 4))
+        self._poses = np.zeros((num_worlds, math.ceil(MAX_LATENCY_S * cfg.physics_hz) + 2, 7))
+        self._started = np.zeros(num_worlds, bool)
+        self._first_keys = np.zeros(num_worlds, np.uint64)
+        self._benchmark = np.zeros(num_worlds, bool)
+
+    def configure(self, cfg: FleetConfig) -> None:
+        """From now on, draws as `cfg.dynamics`, `cfg.wind` and `cfg.sensors` say. For curricula."""
+        check_config(cfg)
+        rules = {}
+        for name in GROUPS:
+            try:
+                rules[name] = make_rules(
+                    getattr(cfg, name), nominal_values(self.airframe), 1 / self._control_hz
+                )
+            except ValueError as error:
+                raise InputError(f"{name}.{error}") from None
+        self._rules = rules
+        self._changing = [name for name in GROUPS if INTERVAL in rules[name]["when"]]
 
     def reset(
         self,
@@ -106,76 +109,115 @@ class Fleet:
         wind_speed: ArrayLike | None = None,
         draughts: ArrayLike | None = None,
     ) -> None:
-        ids = np.array(ids, np.int64)
-        first = np.ones(len(ids), bool)
-        for sampler, rules in zip((self._dynamics, self._wind), self._rules, strict=True):
-            sampler.reset(rules, ids, keys, first)
-        if wind_speed is not None:
-            self._wind.values["speed"][ids] = wind_speed
-        self._worlds[ids] = np.zeros((), WORLD)
-        self._batch.state[ids] = 0
-        self._set_bodies(np.sort(ids))
-        motion = (np.array(x, np.float64) for x in (pos, yaw, vel))
-        start(
-            self._worlds,
-            self._sims,
-            self.path,
-            self._tuning,
-            self._noise,
-            ids,
-            keys,
-            *motion,
-            self._wind.values["speed"][ids],
-            self._dynamics.values["mass"][ids],
-        )
+        """Starts episodes in the worlds `ids` (n,), level and with motors at hover.
+
+        All that is random in an episode follows from its key and step count. `wind_speed` (n,) gives the
+        benchmark's wind in place of the configured one. `draughts` (n, D, 7) lists up to four doorways by
+        centre, normal and half width; a half width of 0 is padding.
+        """
+        ids = np.arange(len(self._worlds))[np.asarray(ids, np.int64)]  # kernels check no bounds
+        starts = np.empty((len(ids), 7))
+        starts[:, :3], starts[:, 3], starts[:, 4:] = pos, yaw, vel
+        doorways = np.zeros((len(ids), 0, 7)) if draughts is None else np.array(draughts, float, order="C")
+        if len(keys) != len(ids):
+            raise InputError(f"{len(ids)} worlds need as many keys, not {len(keys)}")
+        if doorways.shape[::2] != (len(ids), 7) or doorways.shape[1] > MAX_DRAUGHTS:
+            raise InputError(
+                f"draughts must be ({len(ids)}, at most {MAX_DRAUGHTS}, 7), not {doorways.shape}"
+            )
+        keys = fork(keys, "fleet")
+        self._draw(ids, keys, wind_speed)
+        self._worlds.view(np.uint8).reshape(len(self._worlds), -1)[ids] = 0
+        start_episodes(self.hover_action, ids, keys, starts, doorways, *self._arguments())
 
     def step(self, action: ArrayLike) -> None:
-        action = np.clip(np.array(action, np.float64, order="C"), self.action_low, self.action_high)
-        for substep in range(self.path.shape[1] - 1):
-            drive(self._worlds, self._sims, self.path, self._tuning, self._air, action, substep)
-            self._batch.step()
-        finish(self._worlds, self._sims, self.path, self._tuning, self._noise)
+        """Advances one control step under `action` (N, A), clipped to its limits. NaN diverges a world."""
+        shape = len(self._worlds), len(self.action_names)
+        if np.shape(action) != shape:
+            raise InputError(
+                f"action must be {shape}, for {', '.join(self.action_names)}; not {np.shape(action)}"
+            )
+        if not self._started.all():
+            raise RuntimeError(f"world {self._started.argmin()} has not been reset")
+        command = np.zeros((shape[0], 4))
+        np.clip(action, self.action_low, self.action_high, out=command[:, : shape[1]])
+        for name in self._changing:
+            steps = self._worlds["steps"] * ~(self._benchmark & (name == "wind"))
+            self._samplers[name].advance(self._rules[name], self._worlds["key"], steps)
+        if step_worlds(self._engine.shards, self._engine.indices, command, *self._arguments()):
+            raise RuntimeError("MuJoCo raised an error while stepping")
 
     def wind_at(self, points: ArrayLike) -> Array:
-        return self.wind_w
+        """The wind (N, 3) just now at one point (N, 3) of each world."""
+        points = np.array(np.broadcast_to(np.asarray(points, float), (len(self._worlds), 3)), order="C")
+        return winds_at(self._worlds, self._samplers["wind"].values, points)
 
     @property
     def mass_ratio(self) -> Array:
-        return self._dynamics.values["mass"] / self.airframe.mass_kg
+        return self._samplers["dynamics"].values["mass"] / self.airframe.mass_kg
 
     @property
     def diverged(self) -> NDArray[np.bool_]:
+        """Such a world rests at its last sane pose until it is reset."""
         return self._worlds["diverged"] != 0
 
     @property
     def draws(self) -> dict[str, Array]:
+        """The values in force, by config key and in absolute units."""
+        records = {group: sampler.values for group, sampler in self._samplers.items()}
         return {
-            "dynamics.mass": self._dynamics.values["mass"].copy(),
-            "wind.speed": self._wind.values["speed"].copy(),
+            f"{group}.{name}": values[name].copy()
+            for group, values in records.items()
+            for name in values.dtype.names or ()
         }
 
     def state_dict(self) -> dict[str, np.ndarray]:
-        return {name: array.copy() for name, array in self._arrays().items()}
+        """All but the config, as plain arrays: a fleet that loads them flies on bit for bit."""
+        return {name: array.copy() for name, array in self._state().items()}
 
-    def load_state_dict(self, state: dict[str, np.ndarray]) -> None:
-        for name, array in self._arrays().items():
-            array[:] = state[name]
-        self._set_bodies(np.arange(len(self.path)))
+    def load_state_dict(self, state: Mapping[str, ArrayLike]) -> None:
+        arrays = self._state()
+        for name, array in arrays.items():
+            if name not in state or np.shape(state[name]) != array.shape:
+                raise InputError(f"the saved fleet does not fit this one: {name!r} must be {array.shape}")
+        for name, array in arrays.items():
+            array[...] = state[name]
 
-    def _arrays(self) -> dict[str, np.ndarray]:
-        worlds = self._worlds.view(np.int64).reshape(len(self.path), -1)
+    def _state(self) -> dict[str, np.ndarray]:
         return {
-            "worlds": worlds,
-            "mujoco": self._batch.state,
+            "worlds": self._worlds.view(np.int64).reshape(len(self._worlds), -1),
+            "commands": self._commands,
+            "poses": self._poses,
             "path": self.path,
-            "dynamics": self._dynamics.table,
-            "wind": self._wind.table,
-        }
+            "started": self._started,
+            "first_keys": self._first_keys.view(np.int64),
+            "benchmark": self._benchmark,
+        } | {name: sampler.table for name, sampler in self._samplers.items()}
 
-    def _set_bodies(self, ids: NDArray[np.int64]) -> None:
-        mass = self._dynamics.values["mass"][ids]
-        self._batch.expand("body_mass")[ids, 1] = mass
-        self._batch.expand("body_inertia")[ids, 1] = np.outer(
-            mass / self.airframe.mass_kg, self.airframe.inertia_kg_m2
+    def _arguments(self) -> tuple[Any, ...]:
+        draws = (sampler.values for sampler in self._samplers.values())
+        return (
+            self._worlds,
+            self._commands,
+            self._poses,
+            self.path,
+            *draws,
+            self._tuning,
+            self._plant,
+            self._loop,
         )
-        self._batch.set_const(ids)
+
+    def _draw(self, ids: NDArray[np.int64], keys: Keys, wind_speed: ArrayLike | None) -> None:
+        rules = self._rules
+        if wind_speed is not None:
+            wind_speed = np.asarray(wind_speed, float)
+            if not ((wind_speed >= 0) & (wind_speed <= MAX_WIND_M_S)).all():
+                raise InputError(f"wind speed must be 0 to {MAX_WIND_M_S:g} m/s, not {np.unique(wind_speed)}")
+            rules = rules | {"wind": self._benchmark_rules}
+        self._first_keys[ids] = first_keys = np.where(self._started[ids], self._first_keys[ids], keys)
+        self._started[ids] = True
+        self._benchmark[ids] = wind_speed is not None
+        for name, sampler in self._samplers.items():
+            sampler.reset(rules[name], ids, keys, first_keys)
+        if wind_speed is not None:
+            self._samplers["wind"].values["speed"][ids] = wind_speed

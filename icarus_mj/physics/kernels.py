@@ -1,186 +1,219 @@
-"""The loops over worlds that run between MuJoCo's steps."""
+"""The fleet's loops over worlds.
+
+`dynamics`, `wind` and `sensors` are (N,) records of each episode's draws. `tuning` and `plant` hold one
+record each. `commands` (N, H, 4) and `poses` (N, P, 7) are rings of the past, for latency.
+"""
 
 import math
 from typing import Any
 
 import numpy as np
+from numba import prange
 
-from icarus_mj.jit import kernel, scalar
-from icarus_mj.vehicle.aerodynamics import drag
+from icarus_mj.jit import kernel, parallel_kernel, scalar
+from icarus_mj.physics.engine import set_body, state_of, step_shard
+from icarus_mj.physics.world import (
+    DOORWAYS,
+    accept_state,
+    blow,
+    delayed_command,
+    place_camera,
+    put,
+    remember,
+    sense,
+    wind_at_point,
+)
+from icarus_mj.vehicle.actions import VELOCITY
 from icarus_mj.vehicle.algebra import (
-    GRAVITY,
+    TINY,
+    Quad,
     Record,
     Row,
-    add,
-    blend4,
-    clip,
     heading,
     norm,
     quad,
     scale,
+    scale4,
     sub,
     sum4,
-    to_body,
-    to_world,
-    turned,
     vec,
     yawed,
 )
-from icarus_mj.vehicle.control import (
-    heading_loop,
-    observe_force,
-    observe_torque,
-    rate_loop,
-    tilt_loop,
-    velocity_loop,
-)
-from icarus_mj.vehicle.mixer import mix as mix_rotors
-from randomization.streams import mix, normal_at, uniform_at
-from randomization.wind import GUST, GUST_TIME_S, VERTICAL_GUST
+from icarus_mj.vehicle.autopilot import autopilot, fresh_memory
+from icarus_mj.vehicle.plant import actuator_controls, body_inertia, lag_shares, outside_wrench, spin_rotors
+from icarus_mj.vehicle.sensors import estimated_motion
+from randomization.streams import mix, uniform_at
 
-_SHAPES = {
-    "pos": 3,
-    "quat": 4,
-    "vel_w": 3,
-    "rate_b": 3,
-    "estimate": 13,
-    "imu": 6,
-    "wind_w": 3,
-    "mean_w": 3,
-    "gust": 3,
-    "error": 15,
-    "accel_w": 3,
-    "seen_vel_w": 3,
-    "seen_rate_b": 3,
-    "seen_heading": 2,
-    "force_w": 3,
-    "torque_b": 3,
-    "thrust": 4,
-    "heading_error": (),
-    "speed": (),
-}
-WORLD = np.dtype(
-    [("key", np.uint64), ("steps", np.int64), ("diverged", np.int64)]
-    + [(k, np.float64, s) for k, s in _SHAPES.items()]
-)
-
-
-@scalar
-def put(row: Row, values: Row, start: int = 0) -> None:
-    for i in range(len(values)):
-        row[start + i] = values[i]
-
-
-@scalar
-def _take_state(w: Record, sim: Record, dt_s: float) -> None:
-    sane = norm(vec(sim.qvel)) < 200.0 and norm(vec(sim.qvel, 3)) < 500.0 and norm(vec(sim.qpos)) < 1e6
-    if w.diverged or not sane:
-        w.diverged = 1
-        put(sim.qpos, vec(w.pos))
-        put(sim.qpos, quad(w.quat), 3)
-        sim.qvel[:] = 0.0
-    put(w.accel_w, scale(sub(vec(sim.qvel), w.vel_w), 1.0 / dt_s))
-    put(w.pos, vec(sim.qpos))
-    put(w.quat, quad(sim.qpos, 3))
-    put(w.vel_w, vec(sim.qvel))
-    put(w.rate_b, vec(sim.qvel, 3))
-
-
-@scalar
-def _sense(w: Record, noise: Any, keep: float) -> None:
-    key = mix(mix(w.key, 1), w.steps)
-    for j in range(15):
-        w.error[j] = noise[j // 3] * normal_at(key, j)
-    for j in range(3):
-        w.gust[j] = keep * w.gust[j] + math.sqrt(1 - keep * keep) * normal_at(key, 15 + j)
-        w.wind_w[j] = w.mean_w[j] + w.gust[j] * w.speed * GUST * (VERTICAL_GUST if j == 2 else 1.0)
-    put(w.estimate, add(w.pos, vec(w.error)))
-    put(w.estimate, turned(w.quat, vec(w.error, 3)), 3)
-    put(w.estimate, add(w.vel_w, vec(w.error, 6)), 7)
-    put(w.estimate, add(w.rate_b, vec(w.error, 9)), 10)
-    put(w.imu, add(to_body(w.quat, add(w.accel_w, (0.0, 0.0, GRAVITY))), vec(w.error, 12)))
-    put(w.imu, vec(w.estimate, 10), 3)
+Array = Any
 
 
 @kernel
-def start(
-    worlds: Any,
-    sims: Any,
-    path: Any,
-    tuning: Any,
-    noise: Any,
-    ids: Any,
-    keys: Any,
-    pos: Any,
-    yaw: Any,
-    vel: Any,
-    speed: Any,
-    mass: Any,
+def start_episodes(
+    hover: Array,
+    ids: Array,
+    keys: Array,
+    starts: Array,
+    doorways: Array,
+    worlds: Array,
+    commands: Array,
+    poses: Array,
+    path: Array,
+    dynamics: Array,
+    wind: Array,
+    sensors: Array,
+    tuning: Array,
+    plant: Array,
+    loop: int,
 ) -> None:
-    tuned = tuning[0]
-    for n in range(len(ids)):
-        w, sim = worlds[ids[n]], sims[ids[n]]
-        w.key, w.speed = keys[n], speed[n]
-        angle = 2 * math.pi * uniform_at(w.key, 0)
-        put(w.mean_w, (w.speed * math.cos(angle), w.speed * math.sin(angle), 0.0))
-        put(sim.qpos, vec(pos[n]))
-        put(sim.qpos, (math.cos(yaw[n] / 2), 0.0, 0.0, math.sin(yaw[n] / 2)), 3)
-        put(sim.qvel, vec(vel[n]))
-        put(w.vel_w, vec(vel[n]))
-        _take_state(w, sim, tuned.dt_s)
-        for j in range(4):
-            w.thrust[j] = tuned.share[j] * GRAVITY
-            sim.act[j] = w.thrust[j] * mass[n] / tuned.mass_kg
-        _sense(w, noise, 0.0)
-        put(w.seen_vel_w, vec(w.estimate, 7))
-        put(w.seen_heading, heading(quad(w.estimate, 3)))
+    """`starts` (n, 7) is position, yaw and velocity. The records of `ids` have been zeroed."""
+    tuned, fixed = tuning[0], plant[0]
+    for n, i in enumerate(ids):
+        w, start = worlds[i], starts[n]
+        w.key, w.quat[0] = keys[n], 1.0
+        quat = math.cos(start[3] / 2), 0.0, 0.0, math.sin(start[3] / 2)
+        accept_state(w, vec(start), quat, vec(start, 4), (0.0, 0.0, 0.0))
+        put(w.thrust, scale4(fixed.hover_thrust_n, dynamics[i].mass / fixed.mass_kg))
+        for j in range(doorways.shape[1]):
+            way = 1.0 if uniform_at(mix(w.key, DOORWAYS), j) < 0.5 else -1.0
+            normal = vec(doorways[n, j], 3)
+            put(w.doorways[j], vec(doorways[n, j]) + scale(normal, way / (norm(normal) + TINY)))
+            w.doorways[j, 6] = doorways[n, j, 6]
+        blow(w, wind[i], 0.0)
+        sense(w, sensors[i], 0.0)
+        remember(w, fresh_memory(tuned, quad(w.estimate, 3), vec(w.estimate, 7), vec(w.estimate, 10)))
+
+        # Until the first action arrives, the vehicle carries on as it is.
+        for h in range(commands.shape[1]):
+            put(commands[i, h], hover)
+            if loop == VELOCITY:
+                cos, sin = heading(w.quat)
+                put(commands[i, h], yawed(w.vel_w, cos, -sin))
+        put(poses[i, 0], vec(w.pos) + quad(w.quat))
+        place_camera(w, poses[i], 0.0)
         for k in range(path.shape[1]):
-            put(path[ids[n], k], vec(w.pos))
+            put(path[i, k], vec(w.pos))
+
+
+@parallel_kernel
+def step_worlds(
+    shards: Array,
+    indices: Array,
+    action: Array,
+    worlds: Array,
+    commands: Array,
+    poses: Array,
+    path: Array,
+    dynamics: Array,
+    wind: Array,
+    sensors: Array,
+    tuning: Array,
+    plant: Array,
+    loop: int,
+) -> int:
+    """One control step under `action` (N, 4). Returns how often MuJoCo raised an error."""
+    errors = 0
+    for s in prange(len(shards)):
+        errors += _step_shard(
+            worlds,
+            commands,
+            poses,
+            path,
+            dynamics,
+            wind,
+            sensors,
+            tuning,
+            plant,
+            loop,
+            shards[s],
+            indices,
+            action,
+        )
+    return errors
 
 
 @kernel
-def drive(worlds: Any, sims: Any, path: Any, tuning: Any, air: Any, action: Any, substep: int) -> None:
-    tuned = tuning[0]
+def winds_at(worlds: Array, wind: Array, points: Array) -> Array:
+    result = np.empty_like(points)
     for i in range(len(worlds)):
-        w, sim, command = worlds[i], sims[i], quad(action[i])
-        if not math.isfinite(sum4(command)):
+        put(result[i], wind_at_point(worlds[i], wind[i], vec(points[i])))
+    return result
+
+
+@scalar
+def _step_shard(
+    worlds: Array,
+    commands: Array,
+    poses: Array,
+    path: Array,
+    dynamics: Array,
+    wind: Array,
+    sensors: Array,
+    tuning: Array,
+    plant: Array,
+    loop: int,
+    shard: Record,
+    indices: Array,
+    action: Array,
+) -> int:
+    tuned, fixed = tuning[0], plant[0]
+    substeps, errors = path.shape[1] - 1, 0
+    for i in range(shard.start, shard.stop):
+        w, drawn = worlds[i], dynamics[i]
+        set_body(shard, indices, i, drawn.mass, body_inertia(fixed, drawn))
+        put(w.rise, lag_shares(fixed.dt_s, drawn.motor_lag))
+        put(w.fall, lag_shares(fixed.dt_s / fixed.slowing_lag_ratio, drawn.motor_lag))
+        if abs(sum4(action[i])) < math.inf:  # fast maths folds `isfinite` of a sum to true
+            put(commands[i, w.steps % commands.shape[1]], quad(action[i]))
+        else:
             w.diverged = 1
-            command = (0.0, 0.0, 0.0, 0.0)
-        _take_state(w, sim, tuned.dt_s)
-        put(path[i, substep], vec(w.pos))
-        quat, vel_w, rate_b = (
-            turned(w.quat, vec(w.error, 3)),
-            add(w.vel_w, vec(w.error, 6)),
-            add(w.rate_b, vec(w.error, 9)),
-        )
-        cos, sin = heading(quat)
-        thrust = quad(w.thrust)
-        put(w.force_w, observe_force(tuned, vec(w.force_w), sub(vel_w, w.seen_vel_w), quat, thrust))
-        put(w.torque_b, observe_torque(tuned, vec(w.torque_b), sub(rate_b, w.seen_rate_b), thrust))
-        w.heading_error, yaw_rate = heading_loop(
-            tuned, w.heading_error, command[3], w.seen_heading[0] * sin - w.seen_heading[1] * cos
-        )
-        put(w.seen_vel_w, vel_w)
-        put(w.seen_rate_b, rate_b)
-        put(w.seen_heading, (cos, sin))
-        up_w, accel = velocity_loop(tuned, yawed(command, cos, sin), vel_w, vec(w.force_w), quat)
-        angular_b = rate_loop(tuned, tilt_loop(tuned, up_w, yaw_rate, quat), rate_b, vec(w.torque_b))
-        wanted = blend4(thrust, 1.0 - tuned.overdrive, mix_rotors(tuned, accel, angular_b), tuned.overdrive)
-        for j in range(4):
-            sim.ctrl[j] = clip(wanted[j], 0.0, tuned.max_thrust_n)
-            w.thrust[j] += tuned.motor_share * (sim.ctrl[j] - w.thrust[j])
-        rotor_speed = math.sqrt(sum4(sim.act) / (tuned.mass_kg * GRAVITY))
-        force_b = drag(to_body(w.quat, sub(w.vel_w, w.wind_w)), vec(air), rotor_speed, vec(air, 3))
-        put(sim.wrench, to_world(w.quat, force_b))
+        put(path[i, 0], vec(w.pos))
 
+    for k in range(substeps):
+        for i in range(shard.start, shard.stop):
+            tick = worlds[i].steps * substeps + k - dynamics[i].action_latency / fixed.dt_s
+            command = delayed_command(commands[i], tick, substeps)
+            _drive(worlds[i], tuned, fixed, dynamics[i], loop, command, state_of(shard, i))
+        errors += step_shard(shard)
+        for i in range(shard.start, shard.stop):
+            w = worlds[i]
+            _read_back(w, wind[i], fixed.dt_s, state_of(shard, i))
+            put(path[i, k + 1], vec(w.pos))
+            put(poses[i, (w.steps * substeps + k + 1) % poses.shape[1]], vec(w.pos) + quad(w.quat))
 
-@kernel
-def finish(worlds: Any, sims: Any, path: Any, tuning: Any, noise: Any) -> None:
-    dt_s = tuning[0].dt_s
-    keep = math.exp(-dt_s * (path.shape[1] - 1) / GUST_TIME_S)
-    for i in range(len(worlds)):
+    for i in range(shard.start, shard.stop):
         w = worlds[i]
-        _take_state(w, sims[i], dt_s)
-        put(path[i, -1], vec(w.pos))
         w.steps += 1
-        _sense(w, noise, keep)
+        blow(w, wind[i], substeps * fixed.dt_s)
+        sense(w, sensors[i], substeps * fixed.dt_s)
+        place_camera(w, poses[i], w.steps * substeps - sensors[i].camera_latency / fixed.dt_s)
+    return errors
+
+
+@scalar
+def _drive(
+    w: Record, tuned: Record, fixed: Record, drawn: Record, loop: int, command: Quad, state: Row
+) -> None:
+    """Runs the controller and the motors, and hands MuJoCo the state and forces of the coming step."""
+    quat, vel_w, rate_b, thrust = quad(w.quat), vec(w.vel_w), vec(w.rate_b), quad(w.thrust)
+    seen_quat, seen_vel_w, seen_rate_b = estimated_motion(w.error, quat, vel_w, rate_b)
+    throttle, memory = autopilot(tuned, loop, w.memory, command, seen_quat, seen_vel_w, seen_rate_b)
+    remember(w, memory)
+    after, w.battery_used = spin_rotors(fixed, drawn, throttle, thrust, w.battery_used, w.rise, w.fall)
+    force_w, torque_w = outside_wrench(fixed, drawn, after, w.pos[2], quat, sub(vel_w, w.wind_w))
+    qpos, qvel, act, ctrl, wrench = state
+    put(qpos, vec(w.pos) + quat)
+    put(qvel, vel_w + rate_b)
+    put(act, thrust)
+    put(ctrl, actuator_controls(fixed, thrust, after))
+    put(wrench, force_w + torque_w)
+
+
+@scalar
+def _read_back(w: Record, wind: Record, dt_s: float, state: Row) -> None:
+    qpos, qvel, act, _, _ = state
+    before_w = vec(w.vel_w)
+    accept_state(w, vec(qpos), quad(qpos, 3), vec(qvel), vec(qvel, 3))
+    if not w.diverged:
+        put(w.thrust, quad(act))
+        put(w.accel_w, scale(sub(w.vel_w, before_w), 1.0 / dt_s))
+        put(w.wind_w, wind_at_point(w, wind, w.pos))

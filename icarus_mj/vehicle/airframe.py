@@ -47,10 +47,18 @@ class Airframe:
     rotors: list[Rotor] = MISSING
     propeller_radius_m: float = field(default=MISSING, metadata={"above": 0})
     max_thrust_n: float = field(default=MISSING, metadata={"above": 0, "max": 1e4})  # of one rotor
-    motor_lag_s: float = field(default=0.03, metadata={"min": 0, "max": 0.5})
+    # Thrust over its maximum is (1 − c) u + c u² at throttle u, as with PX4's THR_MDL_FAC.
+    thrust_curve: float = field(default=1.0, metadata={"min": 0, "max": 1})
+    motor_lag_s: float = field(default=0.03, metadata={"min": 0, "max": 0.5})  # of rotor speed, rising
+    slowing_lag_ratio: float = field(default=1.0, metadata={"min": 0.1, "max": 10})  # falling over rising
     max_rate_rad_s: list[float] = field(default_factory=lambda: [6.0, 6.0, 3.0], metadata={"above": 0})
     rotor_drag_n_s_m: list[float] = field(default_factory=lambda: [0.0] * 3, metadata={"min": 0})  # at hover
     drag_area_m2: list[float] = field(default_factory=lambda: [0.0] * 3, metadata={"min": 0})  # Cd × area
+    # Identified on a Crazyflie (gym-pybullet-drones, cf2x.urdf); assumed for other airframes.
+    ground_effect: float = field(default=11.37, metadata={"min": 0, "max": 100})
+    # Estimates. Sag is the share of voltage lost for each hover's worth of power beyond hover.
+    battery_sag: float = field(default=0.01, metadata={"min": 0, "max": 0.2})
+    endurance_s: float = field(default=480.0, metadata={"min": 1})  # of hover, on a full battery
 
     @property
     def radius(self) -> float:
@@ -81,6 +89,11 @@ class Airframe:
     def hover_thrust_n(self) -> NDArray[np.float64]:
         """(4,): carries the weight with no torque."""
         return np.linalg.inv(self.allocation)[:, 0] * self.weight_n
+
+    @property
+    def max_accel_m_s2(self) -> float:
+        """The most that the rotors give with no torque, gravity aside."""
+        return GRAVITY * self.max_thrust_n / float(self.hover_thrust_n.max())
 
     def check(self) -> None:
         _need_length(self, 4, "rotors", "inertia_quat")

@@ -4,6 +4,8 @@ The vehicle's functions are built from these and from NumPy's element-wise funct
 on a value. So a component may be a number under Numba, or an array under any NumPy-like library.
 """
 
+import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,16 @@ Row = Any  # anything that can be indexed
 
 GRAVITY = 9.81  # m/s², MuJoCo's default
 TINY = 1e-12  # keeps a quotient finite
+
+
+def plain(function: Any, library: Any = np) -> Callable[..., Any]:
+    """A `scalar` function and all that it calls, as plain Python on the arrays of a NumPy-like `library`."""
+    function = getattr(function, "py_func", function)
+    names = dict(function.__globals__, np=library)
+    for name in function.__code__.co_names:
+        if hasattr(names.get(name), "py_func"):
+            names[name] = plain(names[name], library)
+    return types.FunctionType(function.__code__, names, function.__name__, function.__defaults__)
 
 
 @scalar
@@ -102,6 +114,17 @@ def times4(a: Row, b: Row) -> Quad:
 @scalar
 def sum4(a: Row) -> float:
     return a[0] + a[1] + a[2] + a[3]
+
+
+@scalar
+def sqrt4(a: Row) -> Quad:
+    """Rounding can leave a stopped rotor's thrust just below zero, so that counts as zero."""
+    return (
+        np.sqrt(np.maximum(a[0], 0.0)),
+        np.sqrt(np.maximum(a[1], 0.0)),
+        np.sqrt(np.maximum(a[2], 0.0)),
+        np.sqrt(np.maximum(a[3], 0.0)),
+    )
 
 
 @scalar

@@ -25,6 +25,7 @@ from icarus_mj.vehicle.algebra import (
     to_body,
     to_world,
 )
+from icarus_mj.vehicle.mixer import angular_accel
 
 UP = (0.0, 0.0, 1.0)
 MIN_LIFT = 0.3 * GRAVITY  # m/s²; a vehicle in free fall could not steer
@@ -42,14 +43,14 @@ def observe_force(tuned: Record, force_w: Vec, vel_change_w: Vec, quat: Quad, th
 @scalar
 def observe_torque(tuned: Record, torque_b: Vec, rate_change_b: Vec, thrust: Quad) -> Vec:
     """The unexplained angular acceleration, likewise."""
-    expected_b = dot4(tuned.spin[0], thrust), dot4(tuned.spin[1], thrust), dot4(tuned.spin[2], thrust)
+    expected_b = angular_accel(tuned, thrust)
     return lerp(torque_b, sub(scale(rate_change_b, 1.0 / tuned.dt_s), expected_b), tuned.torque_share)
 
 
 @scalar
 def velocity_loop(tuned: Record, target_w: Vec, vel_w: Vec, force_w: Vec, quat: Quad) -> tuple[Vec, float]:
     """Where the thrust should point, and how much of it. Height comes before horizontal speed."""
-    x, y, z = sub(scale(sub(target_w, vel_w), tuned.velocity_gain), force_w)
+    x, y, z = sub(times(tuned.velocity_gain, sub(target_w, vel_w)), force_w)
     lift = clip(z + GRAVITY, MIN_LIFT, 0.95 * tuned.max_accel)
     most = np.minimum(lift * tuned.tan_tilt, np.sqrt(tuned.max_accel**2 - lift**2))
     kept = np.minimum(1.0, most / np.sqrt(x * x + y * y + TINY))
@@ -70,7 +71,7 @@ def tilt_loop(tuned: Record, up_w: Vec, yaw_rate: float, quat: Quad) -> Vec:
     """Body rates that turn the thrust to `up_w` the short way, while yawing about the vertical."""
     x, y, z = to_body(quat, up_w)
     gain = tuned.tilt_gain * np.sqrt(2.0 / (1.0 + z + 1e-6))  # makes the error 2 sin(angle / 2)
-    gain *= np.minimum(1.0, tuned.max_rate[0] / (gain * np.sqrt(x * x + y * y) + TINY))
+    gain = gain * np.minimum(1.0, tuned.max_rate[0] / (gain * np.sqrt(x * x + y * y) + TINY))
     return add((-y * gain, x * gain, 0.0), to_body(quat, (0.0, 0.0, yaw_rate)))
 
 

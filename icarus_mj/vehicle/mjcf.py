@@ -8,7 +8,6 @@ from icarus_mj.vehicle.algebra import GRAVITY
 
 BODY = "vehicle"
 VISUAL_GROUP, COLLISION_GROUP = 2, 3  # MuJoCo's viewers hide group 3
-MIN_LAG_S = 1e-4  # MuJoCo's filter divides by its time constant
 
 _DARK, _FRONT, _REAR = (0.12, 0.12, 0.14, 1.0), (1.0, 0.35, 0.05, 1.0), (0.75, 0.8, 0.85, 1.0)
 
@@ -31,11 +30,15 @@ def stepping_model(airframe: Airframe, physics_hz: int) -> mujoco.MjModel:
     spec = _dynamics_spec(airframe, physics_hz)
     for stage in ("CONSTRAINT", "CONTACT", "SPRING", "DAMPER", "SENSOR", "ISLAND", "EULERDAMP", "WARMSTART"):
         spec.option.disableflags |= getattr(mujoco.mjtDisableBit, f"mjDSBL_{stage}")
-    # The fleet keeps thrust in range and catches divergence itself.
+    # The fleet's motor model sets controls beyond their range, and the fleet catches divergence itself.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CLAMPCTRL
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
     spec.memory = 1 << 16
     return spec.compile()
+
+
+def actuator_lag_s(airframe: Airframe) -> float:
+    return max(airframe.motor_lag_s, 1e-4)  # MuJoCo's filter divides by it
 
 
 def _dynamics_spec(airframe: Airframe, physics_hz: int) -> mujoco.MjSpec:
@@ -65,7 +68,7 @@ def _dynamics_spec(airframe: Airframe, physics_hz: int) -> mujoco.MjSpec:
             dyntype=mujoco.mjtDyn.mjDYN_FILTEREXACT,
             actearly=True,  # or a command would wait one more physics step
         )
-        actuator.dynprm[0] = max(airframe.motor_lag_s, MIN_LAG_S)
+        actuator.dynprm[0] = actuator_lag_s(airframe)
     return spec
 
 

@@ -1,18 +1,84 @@
-"""What the vehicle knows of its own motion."""
+"""What the vehicle knows of its own motion: an IMU, and a state estimate such as visual odometry gives.
 
-from dataclasses import dataclass, field
+There are 15 errors: three each of position, attitude (about the world's axes), velocity, gyro and
+accelerometer. Each is white noise on top of a slow drift.
+"""
 
-from randomization.grammar import Group
+# ruff: noqa: RUF009  (`quantity` returns a dataclass field)
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from icarus_mj.jit import scalar
+from icarus_mj.vehicle.algebra import GRAVITY, Quad, Record, Row, Vec, add, cross, to_body, turned, vec
+from randomization.dynamics import MAX_LATENCY_S
+from randomization.grammar import Draw, Group, quantity
+
+ERRORS = 15
+POS, ATTITUDE, VEL, GYRO, ACCEL = range(0, ERRORS, 3)
 
 
-def _deviation(default: float) -> float:
-    return field(default=default, metadata={"min": 0, "max": 10})
+def _deviation(usual: float) -> Draw:
+    return quantity(Draw([usual / 2, usual * 2], dist="log_uniform"), high=10, nominal=0.0)
 
 
 @dataclass
 class SensorConfig(Group):
-    pos_noise_m: float = _deviation(0.005)
-    attitude_noise_rad: float = _deviation(0.002)
-    vel_noise_m_s: float = _deviation(0.02)
-    gyro_noise_rad_s: float = _deviation(0.005)
-    accel_noise_m_s2: float = _deviation(0.1)
+    """Standard deviations, which are estimates for a small vehicle. Strength 0 makes sensors perfect."""
+
+    # White, for each reading.
+    pos_noise: Draw = _deviation(0.005)  # m
+    attitude_noise: Draw = _deviation(0.002)  # rad
+    vel_noise: Draw = _deviation(0.005)  # m/s
+    gyro_noise: Draw = _deviation(0.005)  # rad/s
+    accel_noise: Draw = _deviation(0.1)  # m/s²
+    # Random walks from zero: nothing on board observes position or yaw.
+    pos_drift: Draw = _deviation(0.01)  # m/√s
+    yaw_drift: Draw = _deviation(0.001)  # rad/√s
+    # Ornstein-Uhlenbeck processes, already at their full size when the episode starts.
+    tilt_bias: Draw = _deviation(0.004)  # rad
+    vel_bias: Draw = _deviation(0.015)  # m/s
+    gyro_bias: Draw = _deviation(0.002)  # rad/s
+    accel_bias: Draw = _deviation(0.05)  # m/s²
+    bias_time: Draw = quantity(Draw([10.0]), low=1e-3, nominal=10.0)  # s
+    camera_latency: Draw = quantity(Draw([0.01, 0.04]), high=MAX_LATENCY_S, nominal=0.0)  # s
+
+
+@scalar
+def ou_step(dt_s: float, time_s: float) -> tuple[float, float]:
+    """(keep, kick): x ← keep x + kick n is a unit Ornstein-Uhlenbeck process, exactly, at any `dt_s`."""
+    keep = np.exp(-dt_s / time_s)
+    return keep, np.sqrt(1.0 - keep * keep)
+
+
+@scalar
+def noise_deviation(drawn: Record, index: int) -> float:
+    return (drawn.pos_noise, drawn.attitude_noise, drawn.vel_noise, drawn.gyro_noise, drawn.accel_noise)[
+        index // 3
+    ]
+
+
+@scalar
+def next_drift(
+    drawn: Record, index: int, drift: float, normal: float, walk: float, keep: float, kick: float
+) -> float:
+    """Error `index`'s slow part a step later. `walk` is √dt; `keep` and `kick` come from `ou_step`."""
+    if index < ATTITUDE:
+        return drift + drawn.pos_drift * walk * normal
+    if index == ATTITUDE + 2:
+        return drift + drawn.yaw_drift * walk * normal
+    bias = (drawn.tilt_bias, drawn.vel_bias, drawn.gyro_bias, drawn.accel_bias)[index // 3 - 1]
+    return keep * drift + kick * bias * normal
+
+
+@scalar
+def estimated_motion(error: Row, quat: Quad, vel_w: Vec, rate_b: Vec) -> tuple[Quad, Vec, Vec]:
+    """An estimator that is wrong about yaw is wrong about the direction of travel by the same angle."""
+    askew_w = add(vel_w, cross((0.0, 0.0, error[ATTITUDE + 2]), vel_w))
+    return turned(quat, vec(error, ATTITUDE)), add(askew_w, vec(error, VEL)), add(rate_b, vec(error, GYRO))
+
+
+@scalar
+def accelerometer(error: Row, quat: Quad, accel_w: Vec) -> Vec:
+    return add(to_body(quat, add(accel_w, (0.0, 0.0, GRAVITY))), vec(error, ACCEL))
