@@ -4,14 +4,13 @@ import dataclasses
 from functools import cache
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from icarus_mj.rendering.atlas import WHITE, Atlas, pack
 from icarus_mj.rendering.camera import CameraConfig, tile_rays
 from icarus_mj.rendering.shading import LIGHTING, SURFACE
-from icarus_mj.rendering.tiles import TILE, draw_views
+from icarus_mj.rendering.tiles import draw_views, scratch_tiles
 from icarus_mj.scene.geoms import BARE
 from icarus_mj.scene.scene import LIGHT, MAX_LIGHTS, Lighting, Material, Scene
 from icarus_mj.scene.worlds import Worlds
@@ -82,7 +81,7 @@ class Renderer:
             np.ascontiguousarray(quat, np.float64),
             *tile_rays(camera.width, camera.height, camera.pixel),
             np.float32(camera.pixel),
-            np.zeros(numba.get_num_threads(), TILE),
+            scratch_tiles(),
             *frames,
         )
         return frames

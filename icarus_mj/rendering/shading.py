@@ -11,9 +11,8 @@ SURFACE = np.dtype(
         ("side", "f4"),  # of the texture's finest level
         ("offset", "i4"),  # of the texture in the atlas
         ("tint", "i4"),  # red, green, blue and emission, a byte each
-        ("cube", "?"),
-    ],
-    align=True,
+        ("cube", "i4"),  # whether the texture is a cube map
+    ]
 )
 LIGHTING = np.dtype(
     [

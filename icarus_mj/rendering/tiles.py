@@ -7,12 +7,12 @@ record, so that LLVM vectorises it without checks.
 """
 
 import numpy as np
-from numba import prange
+from numba import get_num_threads, prange
 
 from icarus_mj.jit import parallel_kernel, scalar
 from icarus_mj.rendering.camera import PIXELS, SIDE
 from icarus_mj.rendering.rays import hit, nearest_hit, normal
-from icarus_mj.rendering.shading import I32, cube_texel, flat_texel, lamp_light, shade
+from icarus_mj.rendering.shading import I32, SURFACE, cube_texel, flat_texel, lamp_light, shade
 from icarus_mj.scalars import (
     F32,
     INF,
@@ -42,9 +42,20 @@ TILE = np.dtype(
     [(name, "f4", (PIXELS,)) for name in ("left", "up", "depth", "nx", "ny", "nz", "red", "green", "blue")]
     + [(name, "i4", (PIXELS,)) for name in ("geom", "texel", "tint", "pixel")]
     + [(name, "f4", (BLOCK,)) for name in ("mid_left", "half_left", "mid_up", "half_up", "nearest")]
+    + [("zero", "i4"), ("padding", "i4", (15,))]  # to whole cache lines
 )
 # A geom as one view sees it: the camera's origin and axes in the geom's frame.
-SEEN = np.dtype([("origin", "f4", (3,)), ("axes", "f4", (3, 3)), ("half", "f4", (3,)), ("geom", "i4"), ("kind", "i4")])
+SEEN = np.dtype(
+    [("origin", "f4", (3,)), ("axes", "f4", (3, 3)), ("half", "f4", (3,)), ("geom", "i4"), ("kind", "i4")]
+    + SURFACE.descr
+)
+
+
+def scratch_tiles() -> Array:
+    """A tile for each thread, aligned to cache lines."""
+    size = get_num_threads() * TILE.itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(TILE)
 
 
 @parallel_kernel
@@ -61,7 +72,7 @@ def draw_views(
     rays: Array,
     cones: Array,
     pixel: Real,
-    tiles: Array,  # (threads,) scratch
+    tiles: Array,  # from `scratch_tiles`
     rgb: Array,
     depth: Array,  # may be empty
     segmentation: Array,  # may be empty
@@ -76,13 +87,12 @@ def draw_views(
             w, tile, size = world[view], tiles[thread], min(BLOCK, len(rays) - first)
             eye, axes = vec(pos[view]), quat_axes(quat[view])
             _load_cones(tile, cones, first, size)
-            found = _cull(tile, geoms[w], count[w], eye, axes, seen, nearest, distances)
-            order = np.argsort(distances[:found])
-            world_surfaces, world_lights = surfaces[w], lights[w]
+            found = _cull(tile, geoms[w, : count[w]], surfaces[w], eye, axes, seen, nearest, distances)
+            order, world_lights = np.argsort(distances[:found]), lights[w]
             for t in range(size):
                 _clear(tile, rays[first + t], lighting[w].sky)
                 for k in range(_trace_all(tile, seen, order, nearest, t, winners)):
-                    _surface_any(tile, seen[winners[k]], world_surfaces[seen[winners[k]].geom], pixel)
+                    _surface_any(tile, seen[winners[k]], pixel)
                 _light(tile, lighting[w], world_lights, eye, axes)
                 _shade(tile, texels)
                 _store(tile, view, first + t, rgb, depth, segmentation)
@@ -98,11 +108,11 @@ def _load_cones(tile: Array, cones: Array, first: int, size: int) -> None:
 
 @scalar
 def _cull(
-    tile: Array, geoms: Array, count: int, eye: Vec, axes: Axes, seen: Array, nearest: Array, distances: Array
+    tile: Array, geoms: Array, surfaces: Array, eye: Vec, axes: Axes, seen: Array, nearest: Array, distances: Array
 ) -> int:
     """Lists the geoms that may show in the block, with their least depth in each tile."""
     left, up, found = _span(tile.mid_left, tile.half_left), _span(tile.mid_up, tile.half_up), 0
-    for g in range(count):
+    for g in range(len(geoms)):
         geom = geoms[g]
         frame, half = columns(geom.rot), vec(geom.half)
         origin = into(frame, minus(eye, vec(geom.pos)))
@@ -118,13 +128,29 @@ def _cull(
         if distances[found] < INF:
             for i in range(BLOCK):
                 nearest[i, found] = tile.nearest[i]
-            entry = seen[found]
-            entry.geom, entry.kind = g, geom.kind
-            for i in range(3):
-                entry.origin[i], entry.half[i] = origin[i], half[i]
-                entry.axes[i, 0], entry.axes[i, 1], entry.axes[i, 2] = local[0][i], local[1][i], local[2][i]
+            _note(seen[found], g, geom, surfaces[g], origin, local)
             found += 1
     return found
+
+
+@scalar
+def _note(entry: Array, index: int, geom: Array, surface: Array, origin: Vec, axes: Axes) -> None:
+    half = vec(geom.half)
+    entry.geom, entry.kind, entry.cube = index, geom.kind, surface.cube
+    entry.side, entry.offset, entry.tint = surface.side, surface.offset, surface.tint
+    outside = (abs(origin[0]) > half[0], abs(origin[1]) > half[1], abs(origin[2]) > half[2])
+    # Walls and floors fill most pixels, and show a single face: that is drawn as a plane, at half the cost.
+    one_face = geom.kind == BOX and surface.cube == 0 and outside[0] + outside[1] + outside[2] == 1
+    order = ((1, 2, 0) if outside[0] else (0, 2, 1)) if one_face and not outside[2] else (0, 1, 2)
+    for row in range(3):
+        i = order[row]
+        sign = -ONE if one_face and row == 2 and origin[i] < ZERO else ONE
+        entry.origin[row], entry.half[row], entry.scale[row] = sign * origin[i], half[i], surface.scale[i]
+        for column in range(3):
+            entry.axes[row, column] = sign * axes[column][i]
+    if one_face:
+        entry.kind = PLANE
+        entry.origin[2] -= entry.half[2]
 
 
 @scalar
@@ -177,54 +203,55 @@ def _trace_all(tile: Array, seen: Array, order: Array, nearest: Array, t: int, w
 @scalar
 def _trace(tile: Array, kind: int, entry: Array) -> tuple[bool, Real]:
     half, origin, axes, geom = vec(entry.half), vec(entry.origin), columns(entry.axes), entry.geom
-    taken, farthest = I32(0), I32(0)
+    taken, farthest, zero = I32(0), I32(0), tile.zero
     for i in range(PIXELS):
         t = hit(kind, half, origin, out_of(axes, (ONE, tile.left[i], tile.up[i])))
         nearer = t < tile.depth[i]
-        tile.geom[i] = _pick(nearer, geom, tile.geom[i])
-        tile.depth[i] = depth = lesser(t, tile.depth[i])
+        tile.geom[i] = _pick(zero, nearer, geom, tile.geom[i])
+        tile.depth[i] = depth = _pick_real(zero, nearer, t, tile.depth[i])
         taken, farthest = I32(taken | I32(nearer)), max(farthest, F32(depth).view(I32))
     return taken != 0, I32(farthest).view(F32)
 
 
 @scalar
-def _pick(condition: bool, new: int, old: int) -> int:
-    """A select that LLVM cannot turn into a masked store, which is slow on AMD processors."""
-    return I32(old ^ ((old ^ new) & -I32(condition)))
+def _pick(zero: int, condition: bool, new: int, old: int) -> int:
+    """A select. `zero` hides that `old` is written back, or LLVM would use masked stores: slow on AMD."""
+    kept = I32(old ^ zero)
+    return I32(new) if condition else kept
 
 
 @scalar
-def _pick_real(condition: bool, new: Real, old: Real) -> Real:
-    return I32(_pick(condition, F32(new).view(I32), F32(old).view(I32))).view(F32)
+def _pick_real(zero: int, condition: bool, new: Real, old: Real) -> Real:
+    return I32(_pick(zero, condition, F32(new).view(I32), F32(old).view(I32))).view(F32)
 
 
 @scalar
-def _surface_any(tile: Array, entry: Array, surface: Array, pixel: Real) -> None:
+def _surface_any(tile: Array, entry: Array, pixel: Real) -> None:
     if entry.kind == BOX:
-        _surface(tile, BOX, entry, surface, pixel)
+        _surface(tile, BOX, entry, pixel)
     elif entry.kind == CYLINDER:
-        _surface(tile, CYLINDER, entry, surface, pixel)
+        _surface(tile, CYLINDER, entry, pixel)
     elif entry.kind == PLANE:
-        _surface(tile, PLANE, entry, surface, pixel)
+        _surface(tile, PLANE, entry, pixel)
     elif entry.kind == CAPSULE:
-        _surface(tile, CAPSULE, entry, surface, pixel)
+        _surface(tile, CAPSULE, entry, pixel)
     else:
-        _surface(tile, ELLIPSOID, entry, surface, pixel)
+        _surface(tile, ELLIPSOID, entry, pixel)
 
 
 @scalar
-def _surface(tile: Array, kind: int, entry: Array, surface: Array, pixel: Real) -> None:
-    if surface.cube:
-        _mapped_surface(tile, kind, True, entry, surface, pixel)
+def _surface(tile: Array, kind: int, entry: Array, pixel: Real) -> None:
+    if entry.cube:
+        _mapped_surface(tile, kind, True, entry, pixel)
     else:
-        _mapped_surface(tile, kind, False, entry, surface, pixel)
+        _mapped_surface(tile, kind, False, entry, pixel)
 
 
 @scalar
-def _mapped_surface(tile: Array, kind: int, cube: bool, entry: Array, surface: Array, pixel: Real) -> None:
+def _mapped_surface(tile: Array, kind: int, cube: bool, entry: Array, pixel: Real) -> None:
     """Notes the normal (in the camera's frame), texel and tint of the pixels that show this geom."""
     half, origin, axes, geom = vec(entry.half), vec(entry.origin), columns(entry.axes), entry.geom
-    scale, side, offset, tint = vec(surface.scale), surface.side, surface.offset, surface.tint
+    scale, side, offset, tint, zero = vec(entry.scale), entry.side, entry.offset, entry.tint, tile.zero
     for i in range(PIXELS):
         ray = out_of(axes, (ONE, tile.left[i], tile.up[i]))
         p = along(origin, ray, tile.depth[i])
@@ -232,11 +259,11 @@ def _mapped_surface(tile: Array, kind: int, cube: bool, entry: Array, surface: A
         footprint = tile.depth[i] * pixel / (F32(0.15) + abs(dot(n, ray)))  # wider at a grazing angle
         texel = cube_texel(scale, side, p, footprint) if cube else flat_texel(scale, side, p, n, footprint)
         mine, facing = tile.geom[i] == geom, into(axes, n)
-        tile.texel[i] = _pick(mine, I32(offset + texel), tile.texel[i])
-        tile.tint[i] = _pick(mine, tint, tile.tint[i])
-        tile.nx[i] = _pick_real(mine, facing[0], tile.nx[i])
-        tile.ny[i] = _pick_real(mine, facing[1], tile.ny[i])
-        tile.nz[i] = _pick_real(mine, facing[2], tile.nz[i])
+        tile.texel[i] = _pick(zero, mine, I32(offset + texel), tile.texel[i])
+        tile.tint[i] = _pick(zero, mine, tint, tile.tint[i])
+        tile.nx[i] = _pick_real(zero, mine, facing[0], tile.nx[i])
+        tile.ny[i] = _pick_real(zero, mine, facing[1], tile.ny[i])
+        tile.nz[i] = _pick_real(zero, mine, facing[2], tile.nz[i])
 
 
 @scalar
@@ -270,7 +297,7 @@ def _shade(tile: Array, texels: Array) -> None:
         tile.pixel[i] = texels[np.uint32(tile.texel[i])]
     for i in range(PIXELS):
         lit = shade(tile.pixel[i], tile.tint[i], (tile.red[i], tile.green[i], tile.blue[i]))
-        tile.pixel[i] = _pick(tile.geom[i] < 0, tile.tint[i], lit)
+        tile.pixel[i] = tile.tint[i] if tile.geom[i] < 0 else lit
 
 
 @scalar

@@ -1,0 +1,52 @@
+"""Which episode each world of the batch flies next."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from icarus_mj.errors import InputError
+from icarus_mj.scene.corridor import LEVELS, MAX_GEOMS, corridor
+from icarus_mj.scene.scene import Scene
+from randomization.streams import Keys, episode_keys, fork
+
+
+@dataclass
+class WorldConfig:
+    difficulty: str = field(default="medium", metadata={"choices": tuple(LEVELS)})
+
+
+class Episodes(NamedTuple):
+    keys: Keys  # (n,) every random draw of an episode follows from its key
+    scenes: Sequence[Scene]
+    wind_m_s: NDArray[np.float64] | None  # (n,) the benchmark's wind W, or None to draw it from the config
+
+
+class Source(NamedTuple):
+    """`episodes(worlds, numbers)` is a pure function: it gives those worlds their episodes of those numbers."""
+
+    episodes: Callable[[NDArray[np.int64], NDArray[np.int64]], Episodes]
+    max_geoms: int
+    split: str  # names the bank of textures
+    jitter: bool  # whether starts are scattered, or at rest on the start site
+
+
+def generate(cfg: WorldConfig, keys: Keys) -> list[Scene]:
+    return [corridor(key, cfg.difficulty) for key in fork(keys, "layout")]
+
+
+def endless(cfg: WorldConfig, seed: int) -> Source:
+    """Training: a new layout for every episode."""
+
+    def episodes(worlds: NDArray[np.int64], numbers: NDArray[np.int64]) -> Episodes:
+        keys = episode_keys(seed, "train", worlds, numbers)
+        return Episodes(keys, generate(cfg, keys), None)
+
+    return Source(episodes, MAX_GEOMS, "train", jitter=True)
+
+
+def require_goal(scene: Scene) -> None:
+    if scene.goal is None:
+        raise InputError(f'{scene.name}: no site named "goal"; add <site name="goal" pos="x y z" size="0.5"/>')

@@ -1,0 +1,161 @@
+"""The privileged planner. It knows the scene and the true state, and scores directions to fly in.
+
+A direction's cost is that of a short flight along it, with the vehicle's inertia and exact clearance, plus
+the cost-to-go field where that flight ends.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numba import prange
+from torch import Tensor
+
+from icarus_mj.env import Env
+from icarus_mj.jit import parallel_kernel, scalar
+from icarus_mj.planning.field import CELL_M, MARGIN_M, cost_at, fill_field, slowness
+from icarus_mj.scalars import F32, ZERO, Array, Real, along, columns, into, lesser, minus, norm, scaled, vec
+from icarus_mj.scene.geoms import BOX, CYLINDER, ELLIPSOID, PLANE, SPHERE, distance_to, local_distance
+from icarus_mj.tasks.frames import body_axes_h, to_heading, yaw_and_up
+
+SAMPLES, HORIZON_S = 6, 0.75
+LAG_S = 0.3  # of the vehicle's velocity behind its command
+SLOWEST = 0.45  # of the cruising speed, on a path that touches
+YAW_GAIN = 2.0  # rad/s for each radian off
+PAD = 1.5 * CELL_M  # the outermost nodes are a fence
+
+
+class Advice(NamedTuple):
+    """For each of K directions (N, K)."""
+
+    regret: Tensor  # metres of cost above the best direction's
+    speed: Tensor  # m/s to fly along it
+    yaw_rate: Tensor  # rad/s
+
+
+class Planner:
+    def __init__(self, env: Env) -> None:
+        self._env = env
+        self._planned = np.full(env.cfg.num_envs, -1)  # the episode that each field is for
+        self._shapes = np.zeros((env.cfg.num_envs, 3), np.int64)
+        self._fields = np.zeros((env.cfg.num_envs, 0), np.float32)
+
+    def advise(self, directions_b: Tensor) -> Advice:
+        """Scores unit directions (K, 3), given in the body frame, in every world as it stands now."""
+        env, cruise = self._env, self._env.cfg.task.cruise_m_s
+        worlds, fleet = env.worlds, env.fleet
+        corners = worlds.extent[:, 0] - PAD
+        self._plan(corners)
+        yaw, up_b = yaw_and_up(torch.from_numpy(fleet.quat).float())
+        directions_h = directions_b @ body_axes_h(up_b)
+        commands_w = cruise * to_heading(directions_h, -yaw).mT.contiguous()
+        offset = torch.from_numpy(worlds.goal - fleet.pos).float()
+        horizon = (offset.norm(dim=-1) / cruise).clamp(0.1, HORIZON_S)  # stop at the goal
+        cost, clearance = torch.empty(2, *directions_h.shape[:2])
+        vehicles = (fleet.pos, fleet.vel_w, commands_w.numpy(), horizon.numpy(), F32(fleet.airframe.radius))
+        _score_all(worlds.geoms, worlds.count, self._fields, self._shapes, corners, *vehicles, cost.numpy(), clearance.numpy())
+
+        offset_h = to_heading(offset[:, None], yaw)
+        bearing = torch.atan2(offset_h[..., 1], offset_h[..., 0])
+        caution = (SLOWEST + (1 - SLOWEST) * clearance / 0.3).clamp(SLOWEST, 1.0)
+        turning = (0.5 + 1.5 * bearing.cos()).clamp(0.1, 1.0)  # a goal that was missed is behind
+        # Look halfway between the goal and the way that it flies.
+        yaw_rate = YAW_GAIN / 2 * (bearing + directions_h[..., 1].clamp(-1, 1).asin())
+        return Advice(cost - cost.amin(1, keepdim=True), cruise * caution * turning, yaw_rate)
+
+    def _plan(self, corners: Array) -> None:
+        env, worlds = self._env, self._env.worlds
+        ids = np.flatnonzero(self._planned != env.episode)
+        if not len(ids):
+            return
+        self._planned[ids] = env.episode[ids]
+        self._shapes[ids] = np.ceil((worlds.extent[ids, 1] + PAD - corners[ids]) / CELL_M) + 1
+        if (missing := self._shapes.prod(1).max() - self._fields.shape[1]) > 0:
+            self._fields = np.pad(self._fields, ((0, 0), (0, missing)))
+        ends = (worlds.start, worlds.goal, F32(env.fleet.airframe.radius))
+        _plan_all(ids, worlds.geoms, worlds.count, self._fields, self._shapes, corners, *ends)
+
+
+@scalar
+def _grid(nodes: Array, shape: Array) -> Array:
+    return nodes[: shape[0] * shape[1] * shape[2]].reshape(shape[0], shape[1], shape[2])
+
+
+@parallel_kernel
+def _plan_all(
+    ids: Array, geoms: Array, count: Array, fields: Array, shapes: Array, corners: Array, start: Array, goal: Array, radius: Real
+) -> None:
+    for n in prange(len(ids)):
+        i = ids[n]
+        fill_field(_grid(fields[i], shapes[i]), vec(corners[i]), geoms[i, : count[i]], radius, vec(start[i]), vec(goal[i]))
+
+
+@parallel_kernel
+def _score_all(
+    geoms: Array,
+    count: Array,
+    fields: Array,
+    shapes: Array,
+    corners: Array,
+    pos: Array,
+    vel: Array,
+    commands: Array,  # (N, 3, K)
+    horizon: Array,
+    radius: Real,
+    cost: Array,
+    clearance: Array,
+) -> None:
+    for i in prange(len(pos)):
+        points, distance = np.empty_like(commands[i]), np.empty(commands.shape[2], F32)
+        cost[i], clearance[i] = 0.0, np.inf
+        metres = norm(vec(commands[i, :, 0])) * horizon[i] / F32(SAMPLES)
+        for sample in range(1, SAMPLES + 1):
+            spread = _fly(points, vec(pos[i]), vec(vel[i]), commands[i], horizon[i] * sample / SAMPLES)
+            _distances(distance, points, spread, geoms[i, : count[i]], radius + MARGIN_M)
+            _accumulate(cost[i], clearance[i], distance, radius, metres)
+        field, corner = _grid(fields[i], shapes[i]), vec(corners[i])
+        for k in range(len(distance)):
+            cost[i, k] += cost_at(field, corner, (points[0, k], points[1, k], points[2, k]))
+
+
+@scalar
+def _fly(points: Array, pos: Array, vel: Array, commands: Array, t: float) -> Array:
+    """Where each command leads in `t` seconds; and the centre and radius of a ball around those points."""
+    coasting = F32(LAG_S * (1.0 - math.exp(-t / LAG_S)))
+    centre, driven = along(pos, vel, coasting), F32(t) - coasting
+    for axis in range(3):
+        for k in range(points.shape[1]):
+            points[axis, k] = centre[axis] + driven * commands[axis, k]
+    return centre, driven * norm(vec(commands[:, 0]))
+
+
+@scalar
+def _distances(distance: Array, points: Array, ball: Array, geoms: Array, reach: Real) -> None:
+    distance[:] = reach
+    for g in range(len(geoms)):
+        geom = geoms[g]
+        if geom.solid and distance_to(geom, ball[0]) < reach + ball[1]:
+            if geom.kind == BOX:  # a literal kind lets the loop vectorise
+                _lower(distance, points, geom, BOX)
+            elif geom.kind == CYLINDER:
+                _lower(distance, points, geom, CYLINDER)
+            elif geom.kind == SPHERE:
+                _lower(distance, points, geom, SPHERE)
+            else:
+                _lower(distance, points, geom, geom.kind)
+
+
+@scalar
+def _lower(distance: Array, points: Array, geom: Array, kind: int) -> None:
+    axes, half, centre = columns(geom.rot), vec(geom.half), vec(geom.pos)
+    for k in range(len(distance)):
+        p = into(axes, minus((points[0, k], points[1, k], points[2, k]), centre))
+        distance[k] = np.minimum(distance[k], local_distance(kind, half, p))
+
+
+@scalar
+def _accumulate(cost: Array, clearance: Array, distance: Array, radius: Real, metres: Real) -> None:
+    for k in range(len(cost)):
+        cost[k] += metres * slowness(distance[k] - radius)
+        clearance[k] = np.minimum(clearance[k], distance[k] - radius)
