@@ -62,7 +62,7 @@ def autopilot(
                 (np.cos(roll) * np.sin(pitch), -np.sin(roll), np.cos(roll) * np.cos(pitch)), cos, sin
             )
         owed, yaw_rate = heading_loop(tuned, owed, yaw_rate, last.yaw[0] * sin - last.yaw[1] * cos)
-        target_b = tilt_loop(tuned, up_w, yaw_rate, quat)
+        target_b = tilt_loop(tuned, up_w, yaw_rate, quat, rate_b)
     throttle, thrust = throttles(
         tuned, mix(tuned, accel, rate_loop(tuned, target_b, rate_b, torque_b)), thrust
     )

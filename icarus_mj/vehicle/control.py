@@ -29,7 +29,8 @@ from icarus_mj.vehicle.mixer import angular_accel
 
 UP = (0.0, 0.0, 1.0)
 MIN_LIFT = 0.3 * GRAVITY  # m/s²; a vehicle in free fall could not steer
-MAX_HEADING_ERROR = 0.2  # rad; a yaw that lags by more is not made up for
+# rad. A command may run only a little ahead of the heading, but what a manoeuvre swings is given back.
+MAX_HEADING_LEAD, MAX_HEADING_ERROR = 0.2, 1.0
 
 
 @scalar
@@ -62,17 +63,25 @@ def velocity_loop(tuned: Record, target_w: Vec, vel_w: Vec, force_w: Vec, quat: 
 @scalar
 def heading_loop(tuned: Record, error: float, yaw_rate: float, yaw_change: float) -> tuple[float, float]:
     """The heading still owed after a physics step, and the yaw rate that also makes up for it."""
-    error = clip(error + yaw_rate * tuned.dt_s - yaw_change, -MAX_HEADING_ERROR, MAX_HEADING_ERROR)
+    error = clip(error - yaw_change, -MAX_HEADING_ERROR, MAX_HEADING_ERROR)
+    error = clip(
+        error + yaw_rate * tuned.dt_s,
+        np.minimum(error, -MAX_HEADING_LEAD),
+        np.maximum(error, MAX_HEADING_LEAD),
+    )
     return error, yaw_rate + tuned.heading_gain * error
 
 
 @scalar
-def tilt_loop(tuned: Record, up_w: Vec, yaw_rate: float, quat: Quad) -> Vec:
+def tilt_loop(tuned: Record, up_w: Vec, yaw_rate: float, quat: Quad, rate_b: Vec) -> Vec:
     """Body rates that turn the thrust to `up_w` the short way, while yawing about the vertical."""
     x, y, z = to_body(quat, up_w)
     gain = tuned.tilt_gain * np.sqrt(2.0 / (1.0 + z + 1e-6))  # makes the error 2 sin(angle / 2)
     gain = gain * np.minimum(1.0, tuned.max_rate[0] / (gain * np.sqrt(x * x + y * y) + TINY))
-    return add((-y * gain, x * gain, 0.0), to_body(quat, (0.0, 0.0, yaw_rate)))
+    vertical_b = to_body(quat, UP)
+    # Pitching while banked would swing the nose, and the camera with it.
+    swing = rate_b[1] * vertical_b[1] / np.maximum(vertical_b[2], 0.5)
+    return add((-y * gain, x * gain, -swing), scale(vertical_b, yaw_rate))
 
 
 @scalar
