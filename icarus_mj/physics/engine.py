@@ -27,6 +27,7 @@ llvmlite.binding.load_library_permanently(_LIBRARY)
 _step = types.ExternalFunction("mjb_step", types.intc(types.intp, types.intp, *[types.intc] * 3))
 _set_const = types.ExternalFunction("mjb_setConst", types.intc(types.intp, types.intp, types.intc))
 
+MIN_SHARD = 32  # worlds; fewer are not worth waking a thread for
 _STATES = {"qpos": "QPOS", "qvel": "QVEL", "act": "ACT", "ctrl": "CTRL", "xfrc": "XFRC_APPLIED"}
 _FIELDS = ("body_mass", "body_inertia")
 # The worlds [start, stop), and addresses: of the batch, and of each array's entry for its first world.
@@ -48,7 +49,8 @@ class Engine:
 
     def __init__(self, model: mujoco.MjModel, num_worlds: int) -> None:
         self._arguments = model, num_worlds
-        edges = np.linspace(0, num_worlds, min(numba.get_num_threads(), num_worlds) + 1).astype(int)
+        count = max(1, min(numba.get_num_threads(), num_worlds // MIN_SHARD))
+        edges = np.linspace(0, num_worlds, count + 1).astype(int)
         self.shards = np.array([self._make_shard(model, *span) for span in pairwise(edges.tolist())], SHARD)
         self.indices = np.arange(num_worlds, dtype=np.intc)  # MuJoCo takes a world's index by address
 
@@ -107,6 +109,6 @@ def set_body(shard: Record, indices: Any, world: int, mass: float, inertia: Row)
 
 
 @scalar
-def step_shard(shard: Record) -> int:
+def mujoco_step(shard: Record) -> int:
     """One `mj_step` in each of the shard's worlds; the number in which MuJoCo raised an error."""
     return _step(shard.batch, 0, 0, 1, 0)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from icarus_mj.config import check_config
 from icarus_mj.errors import InputError
 from icarus_mj.physics.air import MAX_DRAUGHTS
 from icarus_mj.physics.engine import Engine
-from icarus_mj.physics.kernels import start_episodes, step_worlds, winds_at
+from icarus_mj.physics.kernels import start_episodes, step_shard, step_shards, winds_at
 from icarus_mj.physics.world import WORLD
 from icarus_mj.vehicle.actions import MODES, ActionConfig, action_range
 from icarus_mj.vehicle.load import load_airframe
@@ -65,7 +65,9 @@ class Fleet:
 
     def __init__(self, cfg: FleetConfig, num_worlds: int) -> None:
         self.airframe = airframe = load_airframe(cfg.airframe)
-        self._control_hz = cfg.control_hz
+        self._fixed = {
+            entry.name: getattr(cfg, entry.name) for entry in fields(FleetConfig) if entry.name not in GROUPS
+        }
         self.configure(cfg)
         self.model = vehicle_spec(airframe, cfg.physics_hz).compile()
         self._loop, self.action_names = MODES[cfg.action]
@@ -88,11 +90,14 @@ class Fleet:
     def configure(self, cfg: FleetConfig) -> None:
         """From now on, draws as `cfg.dynamics`, `cfg.wind` and `cfg.sensors` say. For curricula."""
         check_config(cfg)
+        for name, value in self._fixed.items():
+            if getattr(cfg, name) != value:
+                raise InputError(f"{name} cannot change during a run")
         rules = {}
         for name in GROUPS:
             try:
                 rules[name] = make_rules(
-                    getattr(cfg, name), nominal_values(self.airframe), 1 / self._control_hz
+                    getattr(cfg, name), nominal_values(self.airframe), 1 / cfg.control_hz
                 )
             except ValueError as error:
                 raise InputError(f"{name}.{error}") from None
@@ -144,7 +149,8 @@ class Fleet:
         for name in self._changing:
             steps = self._worlds["steps"] * ~(self._benchmark & (name == "wind"))
             self._samplers[name].advance(self._rules[name], self._worlds["key"], steps)
-        if step_worlds(self._engine.shards, self._engine.indices, command, *self._arguments()):
+        step = step_shards if len(self._engine.shards) > 1 else step_shard
+        if step(self._engine.shards, self._engine.indices, command, *self._arguments()):
             raise RuntimeError("MuJoCo raised an error while stepping")
 
     def wind_at(self, points: ArrayLike) -> Array:

@@ -11,7 +11,7 @@ import numpy as np
 from numba import prange
 
 from icarus_mj.jit import kernel, parallel_kernel, scalar
-from icarus_mj.physics.engine import set_body, state_of, step_shard
+from icarus_mj.physics.engine import mujoco_step, set_body, state_of
 from icarus_mj.physics.world import (
     DOORWAYS,
     accept_state,
@@ -94,8 +94,16 @@ def start_episodes(
             put(path[i, k], vec(w.pos))
 
 
+@kernel
+def winds_at(worlds: Array, wind: Array, points: Array) -> Array:
+    result = np.empty_like(points)
+    for i in range(len(worlds)):
+        put(result[i], wind_at_point(worlds[i], wind[i], vec(points[i])))
+    return result
+
+
 @parallel_kernel
-def step_worlds(
+def step_shards(
     shards: Array,
     indices: Array,
     action: Array,
@@ -110,10 +118,13 @@ def step_worlds(
     plant: Array,
     loop: int,
 ) -> int:
-    """One control step under `action` (N, 4). Returns how often MuJoCo raised an error."""
+    """`step_shard` for each shard, on a thread of its own."""
     errors = 0
     for s in prange(len(shards)):
-        errors += _step_shard(
+        errors += step_shard(
+            shards[s : s + 1],
+            indices,
+            action,
             worlds,
             commands,
             poses,
@@ -124,23 +135,15 @@ def step_worlds(
             tuning,
             plant,
             loop,
-            shards[s],
-            indices,
-            action,
         )
     return errors
 
 
 @kernel
-def winds_at(worlds: Array, wind: Array, points: Array) -> Array:
-    result = np.empty_like(points)
-    for i in range(len(worlds)):
-        put(result[i], wind_at_point(worlds[i], wind[i], vec(points[i])))
-    return result
-
-
-@scalar
-def _step_shard(
+def step_shard(
+    shards: Array,
+    indices: Array,
+    action: Array,
     worlds: Array,
     commands: Array,
     poses: Array,
@@ -151,10 +154,9 @@ def _step_shard(
     tuning: Array,
     plant: Array,
     loop: int,
-    shard: Record,
-    indices: Array,
-    action: Array,
 ) -> int:
+    """One control step of the first shard's worlds. Returns how often MuJoCo raised an error."""
+    shard = shards[0]
     tuned, fixed = tuning[0], plant[0]
     substeps, errors = path.shape[1] - 1, 0
     for i in range(shard.start, shard.stop):
@@ -173,7 +175,7 @@ def _step_shard(
             tick = worlds[i].steps * substeps + k - dynamics[i].action_latency / fixed.dt_s
             command = delayed_command(commands[i], tick, substeps)
             _drive(worlds[i], tuned, fixed, dynamics[i], loop, command, state_of(shard, i))
-        errors += step_shard(shard)
+        errors += mujoco_step(shard)
         for i in range(shard.start, shard.stop):
             w = worlds[i]
             _read_back(w, wind[i], fixed.dt_s, state_of(shard, i))

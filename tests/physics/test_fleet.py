@@ -43,23 +43,23 @@ def fly(fleet, steps=25):
 
 @pytest.mark.parametrize("action", MODES)
 def test_an_episode_ignores_its_slot_its_batch_and_the_episode_before(action):
-    alone, crowd = Fleet(config(f"action={action}"), 1), Fleet(config(f"action={action}"), 7)
+    alone, crowd = Fleet(config(f"action={action}"), 1), Fleet(config(f"action={action}"), 70)
     start(alone, [0], [42])
-    start(crowd, range(7), range(7))
+    start(crowd, range(70), range(70))
     fly(crowd, 13)
-    start(crowd, [5, 2], [42, 43])
+    start(crowd, [55, 2], [42, 43])
     expected, found = fly(alone), fly(crowd)
     for name in READINGS:
-        np.testing.assert_array_equal(found[name][:, 5], expected[name][:, 0], name)
+        np.testing.assert_array_equal(found[name][:, 55], expected[name][:, 0], name)
         assert (found[name][-1, 2] != expected[name][-1, 0]).any(), name
 
 
 def test_the_number_of_threads_changes_nothing():
     threads = numba.get_num_threads()
-    expected = fly(launch(config(), 5, None))
+    expected = fly(launch(config(), 65, None))
     numba.set_num_threads(1)
     try:
-        np.testing.assert_equal(fly(launch(config(), 5, None)), expected)
+        np.testing.assert_equal(fly(launch(config(), 65, None)), expected)
     finally:
         numba.set_num_threads(threads)
 
