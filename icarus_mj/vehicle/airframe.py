@@ -11,6 +11,8 @@ from icarus_mj.vehicle.algebra import GRAVITY
 
 # Below this, nothing is left over for steering once the weight is carried.
 MIN_THRUST_TO_WEIGHT = 1.1
+# Rotor drag over mass: 0.4 for the Kingfisher, and 0.40 to 0.46 for the Crazyflie.
+USUAL_DRAG_PER_S = 0.4
 
 
 def _need_length(config: object, length: int, *names: str) -> None:
@@ -40,7 +42,7 @@ class Rotor:
 class Airframe:
     """The body frame has its origin at the centre of mass, x forward, y left and z up."""
 
-    name: str = ""
+    name: str = ""  # that of its file
     mass_kg: float = field(default=MISSING, metadata={"min": 1e-3, "max": 1e3})
     inertia_kg_m2: list[float] = field(default=MISSING, metadata={"min": 1e-8})  # about the principal axes
     inertia_quat: list[float] = field(default_factory=lambda: [1.0, 0.0, 0.0, 0.0])  # turns those axes
@@ -52,13 +54,17 @@ class Airframe:
     motor_lag_s: float = field(default=0.03, metadata={"min": 0, "max": 0.5})  # of rotor speed, rising
     slowing_lag_ratio: float = field(default=1.0, metadata={"min": 0.1, "max": 10})  # falling over rising
     max_rate_rad_s: list[float] = field(default_factory=lambda: [6.0, 6.0, 3.0], metadata={"above": 0})
-    rotor_drag_n_s_m: list[float] = field(default_factory=lambda: [0.0] * 3, metadata={"min": 0})  # at hover
+    rotor_drag_n_s_m: list[float] = field(default_factory=list, metadata={"min": 0})  # at hover
     drag_area_m2: list[float] = field(default_factory=lambda: [0.0] * 3, metadata={"min": 0})  # Cd × area
     # Identified on a Crazyflie (gym-pybullet-drones, cf2x.urdf); assumed for other airframes.
     ground_effect: float = field(default=11.37, metadata={"min": 0, "max": 100})
     # Estimates. Sag is the share of voltage lost for each hover's worth of power beyond hover.
     battery_sag: float = field(default=0.01, metadata={"min": 0, "max": 0.2})
     endurance_s: float = field(default=480.0, metadata={"min": 1})  # of hover, on a full battery
+
+    def __post_init__(self) -> None:
+        # Left at zero, drag would silently make the vehicle blind to wind.
+        self.rotor_drag_n_s_m = self.rotor_drag_n_s_m or [USUAL_DRAG_PER_S * self.mass_kg] * 3
 
     @property
     def radius(self) -> float:

@@ -15,7 +15,7 @@ from icarus_mj.config import load_config
 from icarus_mj.errors import InputError, one_line_errors
 from icarus_mj.physics.fleet import Fleet, FleetConfig
 from icarus_mj.vehicle.airframe import Airframe
-from icarus_mj.vehicle.load import load_airframe
+from icarus_mj.vehicle.load import load_airframe, save_airframe
 from icarus_mj.vehicle.sensors import SensorConfig
 from icarus_mj.vehicle.trials import Array, launch, record, step_response
 from randomization.dynamics import DynamicsConfig
@@ -49,6 +49,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m icarus_mj.vehicle.check", description=__doc__)
     parser.add_argument("settings", nargs="*", metavar="key=value", help="such as airframe=mine.yaml")
     parser.add_argument("--out", type=Path, help="a .png, .pdf or .svg; default: results/AIRFRAME.png")
+    parser.add_argument("--save", type=Path, metavar="FILE.yaml", help="also write the airframe as read")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_intermixed_args(argv)
     with one_line_errors():
@@ -58,6 +59,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         if out.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise InputError(f"--out must end in .png, .pdf or .svg: {out}")
         out.parent.mkdir(parents=True, exist_ok=True)
+        if args.save:
+            save_airframe(airframe, args.save)
 
         figure = Figure(figsize=(13, 10), layout="constrained")
         figure.suptitle(_describe(airframe))
