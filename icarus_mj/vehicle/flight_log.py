@@ -102,14 +102,15 @@ def _read_table(path: Path, headers: Mapping[str, str]) -> tuple[list[int], dict
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are neither empty nor comments, with their line numbers."""
+    """The header and the rows that are not empty, with their line numbers."""
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
-        delimiter = max(",;\t", key="".join(lines[:20]).count)
-        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        # Comments end at the header: below it, "#DIV/0!" is a bad value.
+        top = next((n for n, line in enumerate(lines) if line.strip() and not line.startswith("#")), 0)
+        reader = csv.reader(lines[top:], delimiter=max(",;\t", key=lines[top].count), skipinitialspace=True)
         for row in reader:
-            if "".join(row).strip() and not row[0].startswith("#"):
-                yield reader.line_num, row
+            if "".join(row).strip():
+                yield top + reader.line_num, row
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{path}: not a CSV file in UTF-8: {error}") from None
 
@@ -117,6 +118,10 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 def _find_columns(header: list[str], chosen: Mapping[str, str], where: str) -> dict[str, int]:
     if unknown := chosen.keys() - COLUMNS.keys():
         raise InputError(f"--column: {min(unknown)!r} is not one of {', '.join(COLUMNS)}")
+    if sum(map(bool, header)) < len(COLUMNS) - len(OPTIONAL):
+        raise InputError(
+            f"{where}: expected the header, with columns {', '.join(COLUMNS)}; start a title with #"
+        )
     places = {}
     for name, others in COLUMNS.items():
         wanted = (chosen[name].strip().lower(),) if name in chosen else (name, *others)

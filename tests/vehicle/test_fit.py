@@ -94,7 +94,9 @@ def test_windows_avoid_gaps_the_ground_and_stopped_motors(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "line 1: the header has no column t"),
+        ("", "line 1: expected the header"),
+        ("My flight\n" + SMALL, "line 1: expected the header"),
+        (SMALL.replace("\n0.02", "\n#DIV/0!"), "line 3: t must be a plain number"),
         (HEADER, "at least two rows"),
         (SMALL.replace("vz", "w"), "no column vz; name one with --column vz=HEADER"),
         (SMALL.replace("vx", "px"), "more than one column x"),
