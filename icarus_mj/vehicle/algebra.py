@@ -25,7 +25,7 @@ def plain(function: Any, library: Any = np) -> Callable[..., Any]:
     """A `scalar` function and all that it calls, as plain Python on the arrays of a NumPy-like `library`."""
     function = getattr(function, "py_func", function)
     names = dict(function.__globals__, np=library)
-    for name in function.__code__.co_names:
+    for name in set(function.__code__.co_names) - {function.__name__}:
         if hasattr(names.get(name), "py_func"):
             names[name] = plain(names[name], library)
     return types.FunctionType(function.__code__, names, function.__name__, function.__defaults__)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError, one_line_errors
 from icarus_mj.physics.fleet import Fleet, FleetConfig
-from icarus_mj.vehicle.airframe import Airframe
+from icarus_mj.vehicle.airframe import MIN_THRUST_TO_WEIGHT, Airframe
 from icarus_mj.vehicle.load import load_airframe, save_airframe
 from icarus_mj.vehicle.sensors import SensorConfig
 from icarus_mj.vehicle.trials import Array, launch, record, step_response
@@ -65,6 +65,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         figure = Figure(figsize=(13, 10), layout="constrained")
         figure.suptitle(_describe(airframe))
         print(_describe(airframe))
+        print(_weakest_draw(cfg, args.seed))
         panels = list(figure.subplots(3, 3).flat)
         for panel, step in zip(panels, STEPS, strict=False):
             print(_plot_step(panel, cfg, step, args.seed))
@@ -79,6 +80,14 @@ def _describe(airframe: Airframe) -> str:
     ratio = airframe.max_thrust_n / airframe.hover_thrust_n.max()
     size = f"{airframe.mass_kg:.4g} kg, radius {airframe.radius:.3g} m"
     return f"{airframe.name}: {size}, thrust {ratio:.2f} times its weight"
+
+
+def _weakest_draw(cfg: FleetConfig, seed: int) -> str:
+    fleet = launch(replace(cfg, action="rotors"), 500, 0.0, seed)
+    thrust = record(fleet, 1.0, cfg.control_hz, ["thrust"])["thrust"][-1]
+    ratio = (thrust / fleet.airframe.hover_thrust_n / fleet.mass_ratio[:, None]).min()
+    advice = "" if ratio >= MIN_THRUST_TO_WEIGHT else "; that is too little, so narrow dynamics.mass"
+    return f"the weakest of {len(thrust)} draws has {ratio:.2f} times its weight at full throttle{advice}"
 
 
 def _response(cfg: FleetConfig, step: Step, episodes: int, seed: int) -> tuple[Array, Array]:

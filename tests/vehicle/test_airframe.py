@@ -146,6 +146,7 @@ def test_the_commands(tmp_path, capsys):
     hold.main([f"airframe={tmp_path / 'x.yaml'}", "--episodes", "4", "--seconds", "1"])
     printed = capsys.readouterr().out
     assert printed.count("63% in 0.") == 6 and "x in wind 5 m/s, 4 episodes of 1 s: 0." in printed
+    assert 1.2 < float(printed.split("draws has ")[1].split()[0]) < 1.69 / 1.15
     assert imageio.imread(tmp_path / "plot.png").std() > 10
     with pytest.raises(SystemExit, match="2"):
         hold.main(["--wind", "-1"])
