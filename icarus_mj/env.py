@@ -122,8 +122,9 @@ class Env:
         truth = (fleet.quat, fleet.vel_w, fleet.wind_w, fleet.mass_ratio, self._clearance)
         return {
             "image": torch.from_numpy(frames.rgb),
-            "state": navigate.state(*(_tensor(array[ids]) for array in known)),
-            "privileged": navigate.privileged(*(_tensor(array[ids]) for array in truth)),
+            # Worked out in doubles, since torch's last bit depends on a row's place in the batch.
+            "state": navigate.state(*(torch.from_numpy(array[ids]) for array in known)).float(),
+            "privileged": navigate.privileged(*(torch.from_numpy(array[ids]) for array in truth)).float(),
             "nearness": torch.from_numpy(nearness(frames.depth)),
         }
 
@@ -162,7 +163,7 @@ class Env:
         share = (-(offset[:, :-1] * move).sum(-1) / length.square().clamp(min=1e-18)).clamp(0, 1)
         nearest = (offset[:, :-1] + share[..., None] * move).norm(dim=-1).amin(1)
         beyond = np.maximum(worlds.extent[:, 0] - path[:, -1], path[:, -1] - worlds.extent[:, 1]).max(1)
-        clearance, ranges = _tensor(self._clearance), offset[:, [0, -1]].norm(dim=-1).float()
+        clearance, ranges = torch.from_numpy(self._clearance).float(), offset[:, [0, -1]].norm(dim=-1).float()
         outcome = navigate.outcome(
             diverged=torch.from_numpy(self.fleet.diverged),
             clearance_m=clearance,
@@ -204,8 +205,5 @@ class Env:
             yaw, vel = yaw + task.start_jitter_rad * draws[:, 3], task.start_speed_m_s * draws[:, 4:]
         self.fleet.reset(ids, episodes.keys, pos, yaw, vel, episodes.wind_m_s, self.worlds.doorways[ids])
         self._clearance[ids] = self._min_clearance[ids] = swept_distance(self.worlds, ids, pos[:, None]) - radius
-        self.steps[ids] = self._last_action[ids] = self._path[ids] = self._return[ids] = 0
-
-
-def _tensor(array: np.ndarray) -> Tensor:
-    return torch.from_numpy(array.astype(np.float32))
+        self.steps[ids] = self._path[ids] = self._return[ids] = 0
+        self._last_action[ids] = self.fleet.hover_action

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.errors import InputError
 from icarus_mj.scene.corridor import LEVELS, MAX_GEOMS, corridor
 from icarus_mj.scene.scene import Scene
 from randomization.streams import Keys, episode_keys, fork
@@ -47,6 +46,19 @@ def endless(cfg: WorldConfig, seed: int) -> Source:
     return Source(episodes, MAX_GEOMS, "train", jitter=True)
 
 
-def require_goal(scene: Scene) -> None:
-    if scene.goal is None:
-        raise InputError(f'{scene.name}: no site named "goal"; add <site name="goal" pos="x y z" size="0.5"/>')
+class Trial(NamedTuple):
+    """An episode that was assigned beforehand. It flies the same in any batch."""
+
+    scene: Scene
+    key: np.uint64
+    wind_m_s: float
+
+
+def assigned(trials: Sequence[Trial], num_envs: int, split: str) -> Source:
+    """World w flies trials w, w + num_envs and so on. Past the end they begin again."""
+
+    def episodes(worlds: NDArray[np.int64], numbers: NDArray[np.int64]) -> Episodes:
+        scenes, keys, winds = zip(*(trials[i] for i in (numbers * num_envs + worlds) % len(trials)), strict=True)
+        return Episodes(np.array(keys, np.uint64), scenes, np.array(winds, np.float64))
+
+    return Source(episodes, max(len(trial.scene.geoms) for trial in trials), split, jitter=False)

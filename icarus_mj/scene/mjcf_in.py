@@ -43,7 +43,7 @@ def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:
         raise InputError(f'{name}: no site named "start"; add <site name="start" pos="x y z"/>')
     if not np.abs(np.concatenate([data.geom_xpos, data.site_xpos])).max() <= MAX_COORDINATE_M:
         raise InputError(f"{name}: geoms and sites must lie within {MAX_COORDINATE_M:.0f} m of the origin")
-    geoms, materials = _geoms(model, data)
+    geoms, materials = read_geoms(model, data)
     facing = data.site_xmat[start].reshape(3, 3)[:, 0]
     distance = math.dist(data.site_xpos[start], data.site_xpos[goal]) if goal >= 0 else 0.0
     return Scene(
@@ -81,7 +81,7 @@ def _time_limit(model: mujoco.MjModel, name: str, distance: float) -> float:
     return seconds
 
 
-def _geoms(model: mujoco.MjModel, data: mujoco.MjData) -> tuple[NDArray[np.void], tuple[Material, ...]]:
+def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> tuple[NDArray[np.void], tuple[Material, ...]]:
     geoms = np.zeros(model.ngeom, GEOM)
     geoms["pos"], geoms["rot"], geoms["kind"] = data.geom_xpos, data.geom_xmat.reshape(-1, 3, 3), model.geom_type
     geoms["half"] = model.geom_aabb[:, 3:]

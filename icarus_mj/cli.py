@@ -1,0 +1,39 @@
+"""What the commands' argument parsers share."""
+
+import argparse
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from icarus_mj.errors import InputError
+
+_OVERRIDE = re.compile(r"[A-Za-z_][\w.]*=")
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes `key=value` words anywhere, even after an option with several values, and fails in one line."""
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
+
+    def parse_with_overrides(self, words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+        # Folders are often named after settings, as in `--out lr=0.1` and `--policy a lr=0.1/run`.
+        takes_value = {name for action in self._actions if action.nargs != 0 for name in action.option_strings}
+        plain: list[str] = []
+        overrides: list[str] = []
+        for before, word in zip(["", *words], words, strict=False):
+            setting = _OVERRIDE.match(word) and before not in takes_value and not Path(word).exists()
+            (overrides if setting else plain).append(word)
+        return self.parse_args(plain), overrides
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    """An argument type."""
+
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}, not {text!r}")
+        return int(text)
+
+    return parse

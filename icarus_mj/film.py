@@ -1,0 +1,109 @@
+"""A flight as a video: the chase view beside what the policy sees."""
+
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+
+import imageio.v2 as imageio
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+from scipy.ndimage import minimum_filter1d, uniform_filter1d
+from scipy.spatial.transform import Rotation
+
+from icarus_mj.env import EnvConfig
+from icarus_mj.episodes import Trial
+from icarus_mj.errors import InputError
+from icarus_mj.flights import Flight, Pilot, fly
+from icarus_mj.physics.clearance import swept_distance
+from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.renderer import Renderer
+from icarus_mj.scene.mjcf_in import read_geoms
+from icarus_mj.scene.scene import Scene
+from icarus_mj.scene.worlds import Worlds
+from icarus_mj.storage import atomic
+from icarus_mj.vehicle.load import load_airframe
+from icarus_mj.vehicle.mjcf import vehicle_spec
+
+VIEWS = ("chase", "policy")
+HEIGHT = 368  # video codecs want multiples of 16
+CHASE = CameraConfig(width=640, height=HEIGHT, fovy=65.0)
+BEHIND, ABOVE = 5.5, 1.4  # the chase camera's place, in vehicle radii
+HOLD_S = 1.0  # the last frame stays up, to show the outcome
+ENCODERS = {
+    ".mp4": {"codec": "libx264", "quality": 6},
+    ".gif": {"codec": "gif", "pixelformat": "pal8", "quality": None, "output_params": ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse"]},
+}
+
+
+def film(pilot: Pilot, cfg: EnvConfig, trial: Trial, split: str, path: Path, views: tuple[str, ...] = VIEWS) -> Flight:
+    """Flies the trial and writes it to an `.mp4` or `.gif`, in simulated time."""
+    if path.suffix.lower() not in ENCODERS:
+        raise InputError(f"{path}: a video's name must end in {' or '.join(ENCODERS)}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    (flight,) = fly(pilot, cfg, [trial], split, record=("pose", "image"))
+    poses = flight.track["pose"].astype(np.float64)
+    panels = {"chase": _chase(cfg, trial, split, poses), "policy": _enlarged(flight.track["image"])}
+    speeds = np.linalg.norm(np.gradient(poses[:, 1:4], poses[:, 0], axis=0), axis=1)
+    encoder = ENCODERS[path.suffix.lower()]
+    with atomic(path) as draft, imageio.get_writer(draft, format="FFMPEG", fps=cfg.control_hz, **encoder) as writer:
+        for step, images in enumerate(zip(*(panels[view] for view in dict.fromkeys(views)), strict=True)):
+            last = step == len(poses) - 1
+            caption = f"{poses[step, 0]:.1f} s   {speeds[step]:.1f} m/s   wind {trial.wind_m_s:g} m/s"
+            frame = _captioned(np.hstack(images), f"{caption}   {flight.outcome.name}" if last else caption)
+            for _ in range(round(HOLD_S * cfg.control_hz) if last else 1):
+                writer.append_data(frame)
+    return flight
+
+
+def _chase(cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64]) -> Iterator[NDArray[np.uint8]]:
+    airframe, world = load_airframe(cfg.airframe), np.array([0])
+    scene, parts = _with_vehicle(trial.scene, vehicle_spec(airframe, cfg.physics_hz).compile())
+    renderer = Renderer(Worlds.of([scene]), cfg.looks, split)
+    renderer.dress(world, np.array([trial.key]))
+    moving = renderer.worlds.geoms[0, -len(parts) :]
+    double = dataclasses.replace(CHASE, width=2 * CHASE.width, height=2 * CHASE.height)  # for smooth edges
+    for pose, eye in zip(poses, _chase_positions(trial.scene, poses[:, 1:4], airframe.radius), strict=True):
+        attitude = Rotation.from_quat(pose[4:], scalar_first=True).as_matrix()
+        moving["pos"], moving["rot"] = pose[1:4] + parts["pos"] @ attitude.T, attitude @ parts["rot"]
+        x, y, z = pose[1:4] - eye + [0.0, 0.0, airframe.radius]
+        aim = Rotation.from_euler("ZY", [np.arctan2(y, x), -np.arctan2(z, np.hypot(x, y))])
+        frames = renderer.draw(double, world, eye[None], aim.as_quat(scalar_first=True)[None], segmentation=False)
+        yield np.asarray(Image.fromarray(frames.rgb[0]).reduce(2))
+
+
+def _with_vehicle(scene: Scene, model: mujoco.MjModel) -> tuple[Scene, NDArray[np.void]]:
+    """The scene with the vehicle's geoms at the end of its table, and those geoms in the body frame."""
+    data = mujoco.MjData(model)
+    data.qpos[:3] = 0.0
+    mujoco.mj_kinematics(model, data)
+    parts, materials = read_geoms(model, data)
+    parts["material"][parts["material"] >= 0] += len(scene.materials)
+    geoms = np.concatenate([scene.geoms, parts], dtype=parts.dtype)
+    return dataclasses.replace(scene, geoms=geoms, materials=scene.materials + materials), parts
+
+
+def _chase_positions(scene: Scene, path: NDArray[np.float64], radius: float) -> NDArray[np.float64]:
+    """The camera follows the path that was flown, which is known to be free, and rises where there is room."""
+    behind = BEHIND * radius
+    lead_in = path[0] - behind * np.array([np.cos(scene.start_yaw), np.sin(scene.start_yaw), 0.0])
+    trail = np.vstack([lead_in, path])
+    length = np.concatenate([[0.0], np.linalg.norm(np.diff(trail, axis=0), axis=1).cumsum()])
+    eyes = np.column_stack([np.interp(length[1:] - behind, length, axis) for axis in trail.T])
+    raised = eyes + np.array([0.0, 0.0, ABOVE * radius])
+    free = swept_distance(Worlds.of([scene]), np.zeros(len(eyes), np.int64), raised[:, None]) > radius / 4
+    share = uniform_filter1d(minimum_filter1d(free.astype(np.float64), 9), 9)
+    return eyes + share[:, None] * (raised - eyes)
+
+
+def _enlarged(images: NDArray[np.generic]) -> Iterator[NDArray[np.uint8]]:
+    width = 16 * max(round(HEIGHT * images.shape[2] / images.shape[1] / 16), 1)
+    for image in images:
+        yield np.asarray(Image.fromarray(image).resize((width, HEIGHT), Image.Resampling.NEAREST))
+
+
+def _captioned(frame: NDArray[np.uint8], text: str) -> NDArray[np.uint8]:
+    image = Image.fromarray(frame)
+    ImageDraw.Draw(image).text((10, 8), text, "white", ImageFont.load_default(18), stroke_width=2, stroke_fill="black")
+    return np.asarray(image)

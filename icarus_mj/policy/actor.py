@@ -1,0 +1,102 @@
+"""The policy's network.
+
+Convolutions describe each 8×8 cell of the image. One small network then judges every cell, from that
+description, a summary of the whole view and the vehicle's state, and the cell's direction. What is learned
+about an obstacle in one place thus holds in every other, which is why minutes of training are enough.
+"""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from icarus_mj.env import Observation
+from icarus_mj.policy.heads import CELL, Head, Mixture, Steering, cell_rays
+from icarus_mj.policy.normalizer import Normalizer
+from icarus_mj.rendering import nearness
+from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.tasks.frames import body_axes_h
+from icarus_mj.tasks.navigate import GOAL_H, LAST_ACTION, UP_B, VEL_H
+
+BATCH = 64  # of `act`
+PARTS = CELL // nearness.CELL  # a cell's side, in the cells of the nearness grid
+NARROW = 8  # channels that each cell sends to the summary, and gets back
+GEOMETRY = 5  # a cell's direction, and how well that agrees with the velocity and the goal
+
+
+@dataclass
+class PolicyConfig:
+    stem: int = field(default=16, metadata={"min": 1, "max": 512})  # channels of the first convolution
+    channels: int = field(default=32, metadata={"min": 1, "max": 512})
+    blocks: int = field(default=1, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
+    summary: int = field(default=128, metadata={"min": 1, "max": 4096})
+    hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # of the network that judges a cell
+
+
+def split_cells(grid: Tensor) -> Tensor:
+    """A grid (N, H, W) at the nearness grid's resolution as (N, cells, PARTS²)."""
+    return grid.unflatten(2, (-1, PARTS)).unflatten(1, (-1, PARTS)).transpose(2, 3).flatten(3).flatten(1, 2)
+
+
+class Actor(nn.Module):
+    """`limits` (3, A) are the lowest action, the highest, and the one that hovers."""
+
+    directions_b: Tensor
+
+    def __init__(self, cfg: PolicyConfig, camera: CameraConfig, action: str, limits: Tensor) -> None:
+        super().__init__()
+        self.cfg = cfg
+        rays = cell_rays(camera)
+        cells, actions = rays.shape[0] * rays.shape[1], limits.shape[1]
+        states = LAST_ACTION.start + actions
+        self.register_buffer("directions_b", F.normalize(rays.flatten(0, 1), dim=1), persistent=False)
+        self.normalizer = Normalizer(states)
+        self.stem = nn.Conv2d(3, cfg.stem, 4, stride=4)
+        self.down = nn.Conv2d(cfg.stem, cfg.channels, 3, stride=2, padding=1, bias=False)
+        self.place = nn.Parameter(torch.zeros(*rays.shape[:2], cfg.channels))
+        self.blocks = nn.ModuleList(nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks))
+        self.narrow = nn.Linear(cfg.channels, NARROW, bias=False)
+        self.gather = nn.Linear(cells * NARROW + states, cfg.summary)
+        self.think = nn.Linear(cfg.summary, cfg.summary)
+        self.scatter = nn.Linear(cfg.summary, cells * NARROW)
+        self.broadcast = nn.Linear(cfg.summary, cfg.hidden)
+        self.judge = nn.Linear(cfg.channels + NARROW + GEOMETRY, cfg.hidden, bias=False)
+        self.output = nn.Linear(cfg.hidden, 1 + actions + PARTS**2)
+        self.output.weight.data *= 0.1
+        self.output.bias.data.zero_()
+        self.head = Steering(limits, camera) if action.startswith("velocity") else Head(limits)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, image: Tensor, state: Tensor) -> tuple[Mixture, Tensor]:
+        """The action's distribution, and a guess (N, cells, PARTS²) at nearness for the auxiliary loss."""
+        x = image.float()
+        x = x.mul_(2.0 / (x[:, 1::4].mean((1, 2, 3), keepdim=True) + 8.0)).sub_(2.0)  # as if auto-exposed
+        x = self.stem(x.permute(0, 3, 1, 2)).abs()  # an edge is an edge, whichever side is brighter
+        x = self.down(x).add_(self.place.permute(2, 0, 1)).relu_()
+        for block in self.blocks:
+            x = x + block(x).relu_()
+        cells = x.permute(0, 2, 3, 1).flatten(1, 2)
+
+        summary = self.gather(torch.cat([self.narrow(cells).flatten(1), self.normalizer(state)], 1)).relu()
+        summary = summary + self.think(summary).relu()
+        context = self.scatter(summary).unflatten(1, (-1, NARROW))
+        hidden = self.judge(torch.cat([cells, context, self._geometry(state)], 2)) + self.broadcast(summary)[:, None]
+        outputs, near = self.output(hidden.relu_()).split([self.output.out_features - PARTS**2, PARTS**2], 2)
+        return self.head.mixture(outputs), 0.3 + 0.1 * near
+
+    @torch.no_grad()
+    def act(self, obs: Observation) -> Tensor:
+        """The most likely actions. It works in padded batches of one size, since size changes rounding."""
+        count, actions = len(obs["state"]), []
+        for first in range(0, count, BATCH):
+            rows = torch.arange(first, first + BATCH).clamp(max=count - 1)
+            image, state = (torch.as_tensor(obs[name]).index_select(0, rows) for name in ("image", "state"))
+            actions.append(self.head.action(self(image, state)[0].mode(), state))
+        return torch.cat(actions)[:count]
+
+    def _geometry(self, state: Tensor) -> Tensor:
+        axes = body_axes_h(state[:, UP_B])
+        wishes_h = torch.stack([state[:, VEL_H] / Steering.SPEED_M_S, state[:, GOAL_H]], 2)
+        geometry = self.directions_b @ torch.cat([axes, axes @ wishes_h], 2)
+        return 3.0 * (geometry - geometry.new_tensor([0.8, 0.0, 0.0, 0.8, 0.8]))  # to about zero mean and unit size

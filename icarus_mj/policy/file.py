@@ -1,0 +1,91 @@
+"""The policy file: weights, and the settings that they were made for."""
+
+import dataclasses
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from icarus_mj import storage
+from icarus_mj.config import load_config
+from icarus_mj.env import EnvConfig, Observation
+from icarus_mj.errors import InputError
+from icarus_mj.paths import ASSETS
+from icarus_mj.policy.actor import Actor, PolicyConfig
+from icarus_mj.vehicle.actions import ActionConfig
+
+SHIPPED, DEFAULT_POLICY = ASSETS / "policies", "navigator"
+RUNS, BEST = Path("runs"), "best.pt"
+# What a policy cannot fly without. Its training's wind, looks and randomisation are not among these, so that
+# every policy is scored under the same conditions.
+INTERFACE = ("airframe", "control_hz", "physics_hz", "camera", *(f.name for f in dataclasses.fields(ActionConfig)))
+
+
+class Policy(NamedTuple):
+    """Call it with a batch of observations for their most likely actions."""
+
+    actor: Actor
+    interface: dict[str, Any]
+    path: Path
+
+    def __call__(self, obs: Observation) -> Tensor:
+        return self.actor.act(obs)
+
+    def env_config(self, overrides: Iterable[str] = ()) -> EnvConfig:
+        """Standard conditions with this policy's vehicle and camera, under `key=value` overrides."""
+        cfg = load_config(EnvConfig, self.interface, overrides=overrides)
+        self.require_fit(cfg)
+        return cfg
+
+    def require_fit(self, cfg: EnvConfig) -> None:
+        camera = self.interface["camera"]
+        for key, own, asked in (
+            ("action", self.interface["action"], cfg.action),
+            ("camera.width", camera["width"], cfg.camera.width),
+            ("camera.height", camera["height"], cfg.camera.height),
+        ):
+            if asked != own:
+                raise InputError(f"{key} cannot be {asked}: {self.path} was trained with {own}")
+
+
+def policy_content(actor: Actor, cfg: EnvConfig, **notes: Any) -> dict[str, Any]:
+    """What `storage.save` writes for a policy. `notes` are plain data about where it came from."""
+    settings = dataclasses.asdict(cfg)
+    return {
+        "interface": {key: settings[key] for key in INTERFACE},
+        "policy": dataclasses.asdict(actor.cfg),
+        "weights": actor.state_dict(),
+        "notes": notes,
+    }
+
+
+def load_policy(name: str | PathLike[str] = DEFAULT_POLICY) -> Policy:
+    """Opens a checkpoint, a run folder's best checkpoint, or a shipped policy by its name."""
+    path = _find(Path(name))
+    content = storage.load(path)
+    try:
+        cfg, weights = load_config(EnvConfig, content["interface"]), content["weights"]
+        actor = Actor(load_config(PolicyConfig, content["policy"]), cfg.camera, cfg.action, weights["head.limits"])
+        actor.load_state_dict(weights)
+    except (InputError, KeyError, TypeError, RuntimeError) as error:
+        raise InputError(f"{path}: not a whole policy: {error}") from None
+    return Policy(actor, content["interface"], path)
+
+
+def default_policy() -> str:
+    """The run in `runs/` whose best checkpoint is newest, or else the shipped policy."""
+    checkpoints = sorted(RUNS.glob(f"*/{BEST}"), key=lambda path: path.stat().st_mtime)
+    return str(checkpoints[-1].parent) if checkpoints else DEFAULT_POLICY
+
+
+def _find(name: Path) -> Path:
+    if name.is_dir():
+        return name / BEST
+    if name.exists():
+        return name
+    shipped = {path.stem: path for path in SHIPPED.glob("*.pt")}
+    if str(name) not in shipped:
+        raise InputError(f"{name}: no such run folder, checkpoint or shipped policy ({', '.join(sorted(shipped))})")
+    return shipped[str(name)]

@@ -1,0 +1,109 @@
+"""How a network's outputs become actions.
+
+Both heads choose one of K components and add Gaussian noise to its mean, under one log-probability.
+`Steering` has a component for each cell of the image, so that "left" and "right" stay separate choices
+and are never averaged into the obstacle between them.
+"""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.tasks.frames import body_axes_h
+from icarus_mj.tasks.navigate import UP_B
+
+CELL = 8  # pixels a side
+
+
+class Choice(NamedTuple):
+    component: Tensor  # (N,)
+    values: Tensor  # (N, D) of about unit size
+
+
+class Mixture(NamedTuple):
+    log_weights: Tensor  # (N, K)
+    means: Tensor  # (N, K, D)
+    log_std: Tensor  # (D,)
+
+    def mode(self) -> Choice:
+        component = self.log_weights.argmax(1)
+        return Choice(component, self._mean(component))
+
+    def sample(self, generator: torch.Generator) -> Choice:
+        component = torch.multinomial(self.log_weights.exp(), 1, generator=generator)[:, 0]
+        mean = self._mean(component)
+        return Choice(component, mean + self.log_std.exp() * torch.randn(mean.shape, generator=generator))
+
+    def log_prob(self, choice: Choice) -> Tensor:
+        deviation = (choice.values - self._mean(choice.component)) / self.log_std.exp()
+        gaussian = -0.5 * deviation.square() - self.log_std - 0.5 * math.log(2 * math.pi)
+        return self.log_weights.gather(1, choice.component[:, None])[:, 0] + gaussian.sum(1)
+
+    def entropy(self) -> Tensor:
+        gaussian = (self.log_std + 0.5 * math.log(2 * math.pi * math.e)).sum()
+        return gaussian - (self.log_weights.exp() * self.log_weights).sum(1)
+
+    def _mean(self, component: Tensor) -> Tensor:
+        return self.means.gather(1, component[:, None, None].expand(-1, 1, self.means.shape[2]))[:, 0]
+
+
+def cell_rays(camera: CameraConfig, cell: int = CELL) -> Tensor:
+    """(rows, columns, 3): the ray (1, left, up) through the middle of each cell of the image."""
+    up, left = (
+        (size / 2 - cell * (torch.arange(size // cell) + 0.5)) * camera.pixel for size in (camera.height, camera.width)
+    )
+    return torch.stack(torch.broadcast_tensors(torch.ones(()), left[None], up[:, None]), -1)
+
+
+class Head(nn.Module):
+    """Values are offsets from hover, for any action mode. `limits` (3, A): lowest, highest, hover."""
+
+    limits: Tensor
+    SPAN = 0.25  # of an action's range, for a value of 1
+
+    def __init__(self, limits: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("limits", limits.float().clone())
+        self.log_std = nn.Parameter(torch.full((limits.shape[1],), -1.0))
+
+    def mixture(self, cells: Tensor) -> Mixture:
+        """From each cell's logit and values (N, K, 1 + D). Here the logits only weigh the cells' votes."""
+        means = (cells[..., :1].softmax(1) * cells[..., 1:]).sum(1, keepdim=True)
+        return Mixture(torch.zeros(len(cells), 1), means, self.log_std)
+
+    def action(self, choice: Choice, state: Tensor) -> Tensor:
+        return self._unclipped(choice, state).clamp(self.limits[0], self.limits[1])
+
+    def _unclipped(self, choice: Choice, state: Tensor) -> Tensor:
+        low, high, hover = self.limits
+        return hover + self.SPAN * (high - low) * choice.values
+
+
+class Steering(Head):
+    """Velocity commands: fly through a cell. Values are its offset left and up, the speed and the yaw rate."""
+
+    rays: Tensor
+    SPEED_M_S, SPEED_UNIT, YAW_UNIT, OFFSET_UNIT = 2.5, 0.6, 0.6, 0.4  # the offset's unit is in cells
+
+    def __init__(self, limits: Tensor, camera: CameraConfig) -> None:
+        super().__init__(limits)
+        self.register_buffer("rays", cell_rays(camera).flatten(0, 1), persistent=False)
+        self._offset_unit = self.OFFSET_UNIT * CELL * camera.pixel
+
+    def mixture(self, cells: Tensor) -> Mixture:
+        return Mixture(cells[..., 0].log_softmax(1), cells[..., 1:], self.log_std)
+
+    def values_for(self, offset: Tensor, speed: Tensor, yaw_rate: Tensor) -> Tensor:
+        """The values (..., D) that give an offset (..., 2) from a cell's ray, a speed and a yaw rate."""
+        rest = torch.stack([(speed - self.SPEED_M_S) / self.SPEED_UNIT, yaw_rate / self.YAW_UNIT], -1)
+        return torch.cat([offset / self._offset_unit, rest], -1)[..., : len(self.log_std)]
+
+    def _unclipped(self, choice: Choice, state: Tensor) -> Tensor:
+        values = choice.values
+        ray_b = self.rays[choice.component] + nn.functional.pad(self._offset_unit * values[:, :2], (1, 0))
+        ray_h = (ray_b[:, :, None] * body_axes_h(state[:, UP_B])).sum(1)
+        speed = (self.SPEED_M_S + self.SPEED_UNIT * values[:, 2:3]).clamp(min=0)
+        return torch.cat([speed * nn.functional.normalize(ray_h, dim=1), self.YAW_UNIT * values[:, 3:]], 1)

@@ -1,0 +1,35 @@
+"""Running mean and variance."""
+
+import torch
+from torch import Tensor, nn
+
+LIMIT = 10.0  # standard deviations
+
+
+class Normalizer(nn.Module):
+    """Part of a network, so that it is saved and exported with it. It changes only in `update`."""
+
+    mean: Tensor
+    variance: Tensor
+    count: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(size, dtype=torch.float64))
+        self.register_buffer("variance", torch.ones(size, dtype=torch.float64))
+        self.register_buffer("count", torch.zeros((), dtype=torch.float64))
+
+    @property
+    def std(self) -> Tensor:
+        return (self.variance + 1e-4).sqrt().float()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return ((x - self.mean.float()) / self.std).clamp(-LIMIT, LIMIT)
+
+    def update(self, batch: Tensor) -> None:
+        """Merges in the moments of a batch (N, size), exactly."""
+        variance, mean = torch.var_mean(batch.double(), dim=0, correction=0)
+        self.count += len(batch)
+        share, shift = len(batch) / self.count, mean - self.mean
+        self.variance += share * (variance - self.variance + (1 - share) * shift.square())
+        self.mean += share * shift

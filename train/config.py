@@ -1,0 +1,59 @@
+"""Every setting of a run."""
+
+from dataclasses import asdict, dataclass, field
+
+from icarus_mj.config import load_config
+from icarus_mj.env import EnvConfig
+from icarus_mj.errors import InputError
+from icarus_mj.physics.fleet import GROUPS
+from icarus_mj.policy.actor import PolicyConfig
+from icarus_mj.policy.heads import CELL
+from randomization.curriculum import Curriculum, CurriculumConfig
+from train.imitation import ImitationConfig
+from train.objective import PpoConfig
+from train.validation import ValidationConfig
+
+MAX_ROLLOUT_BYTES = 16 << 30
+MAX_POLICY_IMAGE_SIDE = 512
+
+
+@dataclass
+class TrainConfig(EnvConfig):
+    steps: int = field(default=3_600_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
+    policy: PolicyConfig = field(default_factory=PolicyConfig)
+    imitation: ImitationConfig = field(default_factory=ImitationConfig)
+    ppo: PpoConfig = field(default_factory=PpoConfig)
+    curriculum: CurriculumConfig = field(default_factory=CurriculumConfig)
+    validation: ValidationConfig = field(default_factory=ValidationConfig)
+
+    @property
+    def rollout_steps(self) -> int:
+        return self.num_envs * self.ppo.horizon
+
+    def check(self) -> None:
+        super().check()
+        for name in ("width", "height"):
+            if (size := getattr(self.camera, name)) % CELL or size > MAX_POLICY_IMAGE_SIDE:
+                raise ValueError(f"camera.{name} must be a multiple of {CELL} up to {MAX_POLICY_IMAGE_SIDE} to train, not {size}")
+        if self.imitation.share and not self.action.startswith("velocity"):
+            raise ValueError(f"imitation.share must be 0 with action={self.action}: the planner commands velocities")
+        if self.rollout_steps < 2:
+            raise ValueError("num_envs × ppo.horizon must be at least 2")
+        if (size := self.rollout_steps * self.camera.width * self.camera.height * 4) > MAX_ROLLOUT_BYTES:
+            raise ValueError(
+                f"num_envs × ppo.horizon images would take {size / 2**30:.0f} GiB; the limit is {MAX_ROLLOUT_BYTES >> 30}"
+            )
+
+
+def stage_configs(cfg: TrainConfig) -> list[TrainConfig]:
+    """The config under each stage of its curriculum."""
+    configs = []
+    for number, stage in enumerate(Curriculum(cfg.curriculum, 1).stages, 1):
+        try:
+            for setting in stage.settings:
+                if setting.partition(".")[0] not in GROUPS:
+                    raise InputError(f"{setting}: a stage can change only {', '.join(GROUPS)}")
+            configs.append(load_config(TrainConfig, asdict(cfg), overrides=stage.settings))
+        except InputError as error:
+            raise InputError(f"curriculum stage {number}: {error}") from None
+    return configs

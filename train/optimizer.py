@@ -1,0 +1,59 @@
+"""Muon for the actor's hidden weights, and Adam for everything else."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM, WEIGHT_DECAY = 0.9, 0.05
+NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the coefficients that torch.optim.Muon uses
+
+
+class Optimizer:
+    """Muon steps along the nearest orthogonal matrix to the momentum, and needs fewer samples than Adam.
+
+    torch's own takes no convolutions, and works in bfloat16, which many processors only emulate.
+    """
+
+    def __init__(self, actor: nn.Module, critic: nn.Module) -> None:
+        named = dict(actor.named_parameters())
+        self._matrices = [named.pop(name) for name in list(named) if name.endswith("weight") and name != "output.weight"]
+        self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
+        groups = [{"params": list(named.values())}, {"params": list(critic.parameters())}]
+        self._adam = torch.optim.Adam(groups, betas=(0.9, 0.99), foreach=True)
+        self._networks = (actor, critic)
+
+    def step(self, loss: Tensor, actor_rate: float, critic_rate: float, max_grad_norm: float) -> None:
+        loss.backward()
+        for network, group, rate in zip(self._networks, self._adam.param_groups, (actor_rate, critic_rate), strict=True):
+            nn.utils.clip_grad_norm_(network.parameters(), max_grad_norm, error_if_nonfinite=True, foreach=True)
+            group["lr"] = rate
+        self._adam.step()
+        with torch.no_grad():
+            for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
+                assert matrix.grad is not None
+                momentum.lerp_(matrix.grad, 1 - MOMENTUM)
+                update = orthogonalized(matrix.grad.lerp(momentum, MOMENTUM).flatten(1))
+                size = 0.2 * max(update.shape) ** 0.5  # of an Adam step, so that the two share a rate
+                matrix.mul_(1 - actor_rate * WEIGHT_DECAY).sub_(update.reshape(matrix.shape), alpha=actor_rate * size)
+        for network in self._networks:
+            network.zero_grad()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"momenta": self._momenta, "adam": self._adam.state_dict()}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for momentum, saved in zip(self._momenta, state["momenta"], strict=True):
+            momentum.copy_(saved)
+        self._adam.load_state_dict(state["adam"])
+
+
+def orthogonalized(matrix: Tensor) -> Tensor:
+    """The matrix with its singular values brought near 1."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalized(matrix.T).T
+    x, (a, b, c) = matrix / (matrix.norm() + 1e-7), NEWTON_SCHULZ
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x

@@ -1,0 +1,36 @@
+"""Scoring a policy while it trains, on maps, textures and random streams of their own."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from icarus_mj.env import EnvConfig
+from icarus_mj.episodes import Trial, generate
+from icarus_mj.flights import Pilot, fly
+from icarus_mj.tasks.navigate import Outcome
+from randomization.streams import episode_keys
+from randomization.wind import MAX_WIND_M_S
+
+SPLIT = "validation"
+
+
+@dataclass
+class ValidationConfig:
+    every_steps: int = field(default=600_000, metadata={"min": 1})  # and at the end of each stage
+    episodes: int = field(default=512, metadata={"min": 1, "max": 100_000})
+    wind_m_s: float = field(default=5.0, metadata={"min": 0, "max": MAX_WIND_M_S})
+    video: bool = True
+
+
+def validation_trials(cfg: EnvConfig, validation: ValidationConfig) -> list[Trial]:
+    """The same for every seed, so that runs can be compared."""
+    keys = episode_keys(0, SPLIT, np.arange(validation.episodes), 0)
+    return [Trial(scene, key, validation.wind_m_s) for scene, key in zip(generate(cfg.world, keys), keys, strict=True)]
+
+
+def validate(pilot: Pilot, cfg: EnvConfig, trials: list[Trial]) -> dict[str, float]:
+    flights = list(fly(pilot, cfg, trials, SPLIT))
+    endings = (Outcome.success, Outcome.collision, Outcome.timeout)
+    scores = {ending.name: sum(flight.outcome == ending for flight in flights) / len(flights) for ending in endings}
+    times = [flight.time_s for flight in flights if flight.outcome == Outcome.success]
+    return {**scores, "time_s": float(np.mean(times))} if times else scores
