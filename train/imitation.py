@@ -17,12 +17,14 @@ MAX_REGRET_M = 3.0  # any crash is as bad as another
 @dataclass
 class ImitationConfig:
     share: float = field(default=0.7, metadata={"min": 0, "max": 1})  # of `steps`; 0 is PPO from scratch
-    learning_rate: float = field(default=4e-3, metadata={"above": 0})
+    learning_rate: float = field(default=1e-2, metadata={"above": 0})
     epochs: int = field(default=2, metadata={"min": 1})
     minibatch: int = field(default=256, metadata={"min": 2})
     temperature_m: float = field(default=0.1, metadata={"above": 0})  # regret that divides a label by e
     regret_weight: float = field(default=3.0, metadata={"min": 0})
-    nearness_weight: float = field(default=20.0, metadata={"min": 0})
+    # A sample is drawn in proportion to this plus the policy's own regret there: most frames are easy.
+    base_priority_m: float = field(default=0.05, metadata={"above": 0})
+    nearness_weight: float = field(default=10.0, metadata={"min": 0})
 
 
 class Teacher:
@@ -34,14 +36,16 @@ class Teacher:
         self._offsets = (rays[0] - head.rays[0])[:, 1:]  # (4, 2), the same in every cell
         self._directions = F.normalize(rays, dim=2).transpose(0, 1).flatten(0, 1)
 
-    def labels(self) -> dict[str, Tensor]:
+    def labels(self, policy: Mixture) -> dict[str, Tensor]:
         """For each cell (N, K): how likely it is the best, what it would cost, and how to fly through it."""
         regret, speed, yaw_rate = (x.unflatten(1, (len(self._offsets), -1)) for x in self._planner.advise(self._directions))
         logits = -regret / self._cfg.temperature_m
         within = logits.softmax(1)
         values = self._head.values_for(within.mT @ self._offsets, speed.mean(1), yaw_rate.mean(1))
         best = logits.flatten(1).softmax(1).view_as(logits).sum(1)
-        return {"best": best, "regret": regret.clamp(max=MAX_REGRET_M).mean(1), "values": values}
+        regret = regret.clamp(max=MAX_REGRET_M).mean(1)
+        avoidable = (policy.log_weights.exp() * regret).sum(1) - regret.amin(1)
+        return {"best": best, "regret": regret, "values": values, "priority": self._cfg.base_priority_m + avoidable}
 
 
 def imitation_loss(cfg: ImitationConfig, policy: Mixture, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:

@@ -46,7 +46,7 @@ class Rollouts:
             choice = policy.sample(generator)
             self._store(t, image=obs["image"], state=obs["state"], nearness=split_cells(obs["nearness"]))
             self._store(t, critic=critic_input(obs), component=choice.component, choice=choice.values)
-            self._store(t, log_prob=policy.log_prob(choice), **(teacher.labels() if teacher else {}))
+            self._store(t, log_prob=policy.log_prob(choice), **(teacher.labels(policy) if teacher else {}))
 
             step = self.env.step(actor.head.action(choice, obs["state"]))
             ended, final_value = step.terminated | step.truncated, torch.zeros_like(step.reward)

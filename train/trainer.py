@@ -57,8 +57,11 @@ class Trainer:
         samples, figures = self.rollouts.collect(self.actor, self.critic, self._current_teacher(), generator)
         settings = self.cfg.imitation if self.stage == IMITATION else self.cfg.ppo
         count, parts = self.cfg.rollout_steps, defaultdict(list)
-        minibatches = max(count // settings.minibatch, 1)
-        batches = [rows for _ in range(settings.epochs) for rows in torch.randperm(count, generator=generator).tensor_split(minibatches)]
+        if self.stage == IMITATION:
+            order = torch.multinomial(samples["priority"], settings.epochs * count, True, generator=generator)
+        else:
+            order = torch.cat([torch.randperm(count, generator=generator) for _ in range(settings.epochs)])
+        batches = order.tensor_split(settings.epochs * max(count // settings.minibatch, 1))
         for done, rows in enumerate(batches):
             anneal = self._anneal(self.updates + (done + 0.5) / len(batches))
             loss, terms = self._loss({name: column.index_select(0, rows) for name, column in samples.items()}, anneal)

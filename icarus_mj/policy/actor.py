@@ -55,6 +55,7 @@ class Actor(nn.Module):
         self.stem = nn.Conv2d(3, cfg.stem, 4, stride=4)
         self.down = nn.Conv2d(cfg.stem, cfg.channels, 3, stride=2, padding=1, bias=False)
         self.place = nn.Parameter(torch.zeros(*rays.shape[:2], cfg.channels))
+        self.orient = nn.Linear(GEOMETRY, cfg.channels, bias=False)
         self.blocks = nn.ModuleList(nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks))
         self.narrow = nn.Linear(cfg.channels, NARROW, bias=False)
         self.gather = nn.Linear(cells * NARROW + states, cfg.summary)
@@ -62,6 +63,7 @@ class Actor(nn.Module):
         self.scatter = nn.Linear(cfg.summary, cells * NARROW)
         self.broadcast = nn.Linear(cfg.summary, cfg.hidden)
         self.judge = nn.Linear(cfg.channels + NARROW + GEOMETRY, cfg.hidden, bias=False)
+        self.refine = nn.Linear(cfg.hidden, cfg.hidden)
         self.output = nn.Linear(cfg.hidden, 1 + actions + PARTS**2)
         self.output.weight.data *= 0.1
         self.output.bias.data.zero_()
@@ -73,7 +75,9 @@ class Actor(nn.Module):
         x = image.float()
         x = x.mul_(2.0 / (x[:, 1::4].mean((1, 2, 3), keepdim=True) + 8.0)).sub_(2.0)  # as if auto-exposed
         x = self.stem(x.permute(0, 3, 1, 2)).abs()  # an edge is an edge, whichever side is brighter
-        x = self.down(x).add_(self.place.permute(2, 0, 1)).relu_()
+        geometry = self._geometry(state)
+        where = self.orient(geometry).unflatten(1, self.place.shape[:2]) + self.place
+        x = self.down(x).add_(where.permute(0, 3, 1, 2)).relu_()
         for block in self.blocks:
             x = x + block(x).relu_()
         cells = x.permute(0, 2, 3, 1).flatten(1, 2)
@@ -81,8 +85,9 @@ class Actor(nn.Module):
         summary = self.gather(torch.cat([self.narrow(cells).flatten(1), self.normalizer(state)], 1)).relu()
         summary = summary + self.think(summary).relu()
         context = self.scatter(summary).unflatten(1, (-1, NARROW))
-        hidden = self.judge(torch.cat([cells, context, self._geometry(state)], 2)) + self.broadcast(summary)[:, None]
-        outputs, near = self.output(hidden.relu_()).split([self.output.out_features - PARTS**2, PARTS**2], 2)
+        hidden = self.judge(torch.cat([cells, context, geometry], 2)).add_(self.broadcast(summary)[:, None]).relu_()
+        hidden = hidden + self.refine(hidden).relu()
+        outputs, near = self.output(hidden).split([self.output.out_features - PARTS**2, PARTS**2], 2)
         return self.head.mixture(outputs), 0.3 + 0.1 * near
 
     @torch.no_grad()

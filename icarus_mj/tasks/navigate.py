@@ -42,7 +42,7 @@ class TaskConfig:
             "smoothness": -0.01,
         }
     )
-    cruise_m_s: float = field(default=3.0, metadata={"above": 0})  # flying faster earns no more progress
+    cruise_m_s: float = field(default=2.8, metadata={"above": 0})  # flying faster earns no more progress
     margin_m: float = field(default=0.35, metadata={"above": 0})  # the clearance at which `proximity` begins
     start_jitter_m: float = field(default=0.5, metadata={"min": 0})
     start_jitter_rad: float = field(default=0.4, metadata={"min": 0})

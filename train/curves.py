@@ -1,0 +1,37 @@
+"""The learning curves as a picture."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from icarus_mj.storage import atomic
+
+History = list[dict[str, float]]  # the logged figures of each update, with "steps"
+
+PANELS = {
+    "Success": ("episode/success", "validation/success"),
+    "Collisions and time-outs": ("episode/collision", "validation/collision", "episode/timeout", "validation/timeout"),
+    "Return of an episode": ("episode/return",),
+    "Reward terms, a step": ("reward/",),
+    "Imitation": ("imitation/regret", "imitation/values"),
+    "PPO": ("ppo/kl", "ppo/clip_fraction", "critic/explained_variance"),
+}
+
+
+def draw_curves(history: History, imitation_steps: int, path: Path) -> None:
+    figure = Figure(figsize=(13, 7), layout="constrained")
+    names = list(dict.fromkeys(name for row in history for name in row))
+    last = history[-1]["steps"]
+    for axes, (title, prefixes) in zip(figure.subplots(2, 3, sharex=True).flat, PANELS.items(), strict=True):
+        if imitation_steps:
+            axes.axvspan(0, min(imitation_steps, last) / 1e6, color="0.92")
+        for name in (name for name in names if name.startswith(prefixes)):
+            steps, values = zip(*((row["steps"] / 1e6, row[name]) for row in history if name in row), strict=True)
+            axes.plot(steps, values, "o-" if name.startswith("validation") else "-", label=name, markersize=4)
+        axes.set_title(title)
+        axes.grid(alpha=0.3)
+        if axes.lines:
+            axes.legend(fontsize=8)
+    figure.supxlabel("million steps (grey: imitation, white: PPO). Training episodes explore; validation does not.")
+    with atomic(path) as draft:
+        figure.savefig(draft, dpi=90)

@@ -1,0 +1,68 @@
+"""Trains a policy to fly from camera images: first by imitating a planner, then by PPO."""
+
+import shlex
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from icarus_mj.cli import Parser
+from icarus_mj.errors import InputError, one_line_errors
+
+
+def _parser() -> Parser:
+    parser = Parser(prog="python -m train.ppo", description=__doc__, epilog="key=value changes a setting; --print-config lists them.")
+    parser.add_argument("preset", nargs="?", metavar="PRESET|FILE.yaml", help="settings to start from")
+    parser.add_argument("--seed", type=int, metavar="N", help="the same as seed=N")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
+    parser.add_argument("--resume", type=Path, metavar="DIR", help="go on with a run; steps=N extends it")
+    parser.add_argument("--init", metavar="RUN_DIR|NAME", help="fine-tune this policy by PPO, in a new run")
+    parser.add_argument("--list", action="store_true", help="list the presets")
+    parser.add_argument("--print-config", action="store_true", help="print every setting, and stop")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if argv is None else argv)
+    with one_line_errors():
+        args, overrides = _parser().parse_with_overrides(words)
+        if args.seed is not None:
+            overrides.append(f"seed={args.seed}")
+        if args.resume and (args.preset or args.init or args.out not in (None, args.resume)):
+            raise InputError("--resume goes on in the run's own folder, and takes no preset, --init or --out")
+        # These take seconds to import, which --help should not wait for.
+        from icarus_mj.config import to_yaml
+        from train import run_folder, setup
+
+        if args.list:
+            print("\n".join(f"{name:12} {about}" for name, about in setup.presets().items()))
+            return
+        plan = setup.resumed(args.resume, overrides) if args.resume else setup.fresh(args.preset, overrides, args.init)
+        if args.print_config:
+            print(to_yaml(plan.cfg), end="")
+            return
+        if args.out and not args.resume:
+            run_folder.require_unused(args.out)
+
+        from train.allocator import keep_freed_memory
+        from train.run import Run
+        from train.trainer import Trainer
+
+        keep_freed_memory()
+        trainer = Trainer(plan.cfg, plan.init)  # before the folder is made: this reads the airframe
+        if plan.checkpoint:
+            trainer.load_state_dict(plan.checkpoint["trainer"])
+        with run_folder.claimed(args.resume or args.out, plan.cfg, bool(args.resume)) as folder:
+            warm = min(trainer.imitation_updates, trainer.total_updates) * plan.cfg.rollout_steps
+            print(f"run: {folder}", flush=True)
+            print(f"{warm:,} steps of imitation, then {trainer.total_updates * plan.cfg.rollout_steps - warm:,} of PPO", flush=True)
+            run = Run(trainer, folder, shlex.join(["python", "-m", "train.ppo", *words]), plan.checkpoint)
+            stopped_by = run.train()
+        where = shlex.quote(str(folder))
+        if stopped_by:
+            print(f"saved at {trainer.steps:,} steps; go on with: python -m train.ppo --resume {where}")
+            raise SystemExit(128 + stopped_by)
+        print(f"{run.outcome()}\nscore it with: python -m eval.suite --policy {where}")
+
+
+if __name__ == "__main__":
+    main()

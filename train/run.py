@@ -1,0 +1,134 @@
+"""A run from start to end: updates, validation, logs and checkpoints."""
+
+import dataclasses
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
+
+from icarus_mj import storage
+from icarus_mj.film import film
+from icarus_mj.policy.file import BEST, policy_content
+from train.curves import History, draw_curves
+from train.run_folder import LAST
+from train.trainer import IMITATION, PPO, Trainer
+from train.validation import SPLIT, validate, validation_trials
+
+STAGE_NAMES = {IMITATION: "imitation", PPO: "PPO"}
+REPORT_EVERY = 10  # updates between lines, where there is no terminal to draw a bar on
+
+
+class Run:
+    def __init__(self, trainer: Trainer, folder: Path, command: str, checkpoint: dict[str, Any] | None) -> None:
+        self.trainer, self.folder, self.cfg = trainer, folder, trainer.cfg
+        self._trials = validation_trials(self.cfg, self.cfg.validation)
+        self._history: History = checkpoint["history"] if checkpoint else []
+        self._commands: list[str] = [*(checkpoint["notes"]["commands"] if checkpoint else []), command]
+
+    def train(self) -> int:
+        """Goes on until the budget is spent or a signal comes, and returns that signal's number or 0."""
+        trainer, total = self.trainer, self.trainer.total_updates * self.cfg.rollout_steps
+        self._save_last()
+        with (
+            _deferred_signals() as signals,
+            SummaryWriter(str(self.folder / "tensorboard"), purge_step=trainer.steps + 1) as board,
+            tqdm(total=total, initial=trainer.steps, unit="step", unit_scale=True, smoothing=0.1, disable=None) as bar,
+        ):
+            began, first = time.perf_counter(), trainer.steps
+            while trainer.steps < total and not signals:
+                stage = trainer.stage
+                bar.set_description(STAGE_NAMES[stage])
+                row = self._update(stage)
+                for name, value in row.items():
+                    board.add_scalar(name, value, trainer.steps)
+                success = f"success {row['episode/success']:.0%}" if "episode/success" in row else "no episode ended"
+                bar.set_postfix_str(success, refresh=False)
+                bar.update(self.cfg.rollout_steps)
+                if bar.disable and (trainer.updates % REPORT_EVERY == 0 or trainer.steps == first + self.cfg.rollout_steps):
+                    rate = (trainer.steps - first) / (time.perf_counter() - began)
+                    left = tqdm.format_interval((total - trainer.steps) / rate)
+                    _say(f"{STAGE_NAMES[stage]}: {trainer.steps:,} of {total:,} steps, {rate:,.0f} steps/s, {left} left, {success}")
+        if signals and self._history:
+            self._draw()
+        return signals[0] if trainer.steps < total else 0
+
+    def outcome(self) -> str:
+        """Validation success at the end of each stage, and of the best checkpoint."""
+        rows = self._validated()
+        ends = {f"after {STAGE_NAMES[PPO if row['stage/ppo'] else IMITATION]}": row for row in rows}
+        ends[BEST] = _best(rows)
+        return "validation success: " + ", ".join(f"{row['validation/success']:.1%} {name}" for name, row in ends.items())
+
+    def _update(self, stage: str) -> dict[str, float]:
+        trainer, every, began = self.trainer, self.cfg.validation.every_steps, time.perf_counter()
+        before, row = trainer.steps, trainer.update()
+        rate = self.cfg.rollout_steps / (time.perf_counter() - began)
+        row |= {"steps": trainer.steps, "steps_per_s": rate, "stage/ppo": float(stage == PPO)}
+        self._history.append(row)
+        stage_over = trainer.updates in (trainer.imitation_updates, trainer.total_updates)
+        if stage_over or trainer.steps // every > before // every:
+            self._validate(stage, row)
+        if stage_over and stage == IMITATION:
+            storage.save(self._policy(), self.folder / "imitation.pt")
+        self._save_last()
+        return row
+
+    def _validate(self, stage: str, row: dict[str, float]) -> None:
+        pilot, steps = self.trainer.actor.act, self.trainer.steps
+        scores = validate(pilot, self.cfg, self._trials)
+        row |= {f"validation/{name}": score for name, score in scores.items()}
+        rates = ", ".join(f"{name} {scores[name]:.1%}" for name in ("success", "collision", "timeout"))
+        _say(f"validation at {steps:,} steps ({STAGE_NAMES[stage]}): {rates}")
+        if _best(self._validated()) is row:
+            storage.save(self._policy(), self.folder / BEST)
+        self._draw()
+        if self.cfg.validation.video:
+            film(pilot, self.cfg, self._trials[0], SPLIT, self.folder / "videos" / f"{steps:010d}-{stage}.mp4")
+
+    def _validated(self) -> History:
+        return [row for row in self._history if "validation/success" in row]
+
+    def _draw(self) -> None:
+        draw_curves(self._history, self.trainer.imitation_updates * self.cfg.rollout_steps, self.folder / "curves.png")
+
+    def _policy(self) -> dict[str, Any]:
+        notes = {"commands": self._commands, "steps": self.trainer.steps, "config": dataclasses.asdict(self.cfg)}
+        return policy_content(self.trainer.actor, self.cfg, **notes)
+
+    def _save_last(self) -> None:
+        storage.save({**self._policy(), "trainer": self.trainer.state_dict(), "history": self._history}, self.folder / LAST)
+
+
+def _best(rows: History) -> dict[str, float]:
+    return max(rows, key=lambda row: (row["validation/success"], row["steps"]))
+
+
+def _say(line: str) -> None:
+    tqdm.write(line)
+    sys.stdout.flush()
+
+
+@contextmanager
+def _deferred_signals() -> Iterator[list[int]]:
+    """Notes the first Ctrl-C or SIGTERM, so that the update can finish and be saved. A second acts at once."""
+    received: list[int] = []
+
+    def restore() -> None:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+    def note(number: int, _: Any) -> None:
+        received.append(number)
+        restore()
+
+    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield received
+    finally:
+        restore()

@@ -1,0 +1,69 @@
+"""From the command line's choices to a checked config, before any work."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from icarus_mj import storage
+from icarus_mj.config import load_config
+from icarus_mj.errors import InputError
+from icarus_mj.paths import ASSETS
+from icarus_mj.policy.file import Policy, load_policy
+from train.config import TrainConfig, stage_configs
+from train.run_folder import LAST
+
+PRESETS = ASSETS / "presets"
+RESUMABLE = ("steps", "validation.every_steps", "validation.video")  # all else would make it another run
+
+
+class Plan(NamedTuple):
+    cfg: TrainConfig
+    init: Policy | None = None
+    checkpoint: dict[str, Any] | None = None
+
+
+def presets() -> dict[str, str]:
+    """Each preset's name, and the comment on its first line."""
+    files = sorted(PRESETS.glob("*.yaml"))
+    return {file.stem: file.read_text(encoding="utf-8").splitlines()[0].lstrip("# ") for file in files}
+
+
+def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -> Plan:
+    init = load_policy(init_from) if init_from else None
+    layers: list[Path | Mapping[str, Any]] = []
+    if init:
+        layers.append({**init.interface, "policy": asdict(init.actor.cfg), "imitation": {"share": 0.0}})
+    if preset:
+        layers.append(_find_preset(preset))
+    cfg = load_config(TrainConfig, *layers, overrides=overrides)
+    stage_configs(cfg)
+    if init:
+        init.require_fit(cfg)
+        for name, own in asdict(init.actor.cfg).items():
+            if getattr(cfg.policy, name) != own:
+                raise InputError(f"policy.{name} cannot change: {init.path} was trained with {own}")
+    return Plan(cfg, init)
+
+
+def resumed(folder: Path, overrides: Sequence[str]) -> Plan:
+    checkpoint = storage.load(folder / LAST)
+    if "trainer" not in checkpoint:
+        raise InputError(f"{folder / LAST}: a policy, not a checkpoint of a run; start from it with --init")
+    saved = checkpoint["notes"]["config"]
+    for override in overrides:
+        key = override.partition("=")[0]
+        if key not in RESUMABLE and load_config(TrainConfig, saved, overrides=[override]) != load_config(TrainConfig, saved):
+            raise InputError(f"{key} cannot change on --resume (only {', '.join(RESUMABLE)} can); use --init")
+    cfg = load_config(TrainConfig, saved, overrides=overrides)
+    if cfg.steps <= (done := checkpoint["notes"]["steps"]) and cfg.steps != saved["steps"]:
+        raise InputError(f"steps is the whole run's budget, and must be above the {done} that {folder} has taken")
+    return Plan(cfg, checkpoint=checkpoint)
+
+
+def _find_preset(name: str) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    if name not in presets():
+        raise InputError(f"{name}: no such config file or preset ({', '.join(presets())})")
+    return PRESETS / f"{name}.yaml"
