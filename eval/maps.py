@@ -60,9 +60,9 @@ def _group(name: str) -> list[Scene]:
     if path.is_file():
         return [load_map(name)]
     if path.is_dir():
-        files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in (".xml", ".mjz") and f.name[0] != "."]
+        files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in (".xml", ".mjcf") and f.name[0] != "."]
         if not files:
-            raise InputError(f"{name}: the folder holds no .xml or .mjz map")
+            raise InputError(f"{name}: the folder holds no .xml or .mjcf map")
         return [load_map(file) for file in files]
     group, _, number = name.partition("/")
     if group not in BUILT_IN or (number and not (number.isdecimal() and int(number) < MAPS_PER_GROUP)):

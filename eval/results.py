@@ -3,10 +3,12 @@
 import csv
 import json
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eval.stats import rate_interval
 from icarus_mj.storage import atomic
@@ -30,7 +32,19 @@ class Episode(NamedTuple):
     path_m: float
     min_clearance_m: float
     distance_m: float  # straight from start to goal
-    trajectory: str = ""
+    trajectory: str  # empty unless it was written
+    draws: np.void  # from `draws_record`: a column for each field
+
+
+def draws_record(draws: dict[str, NDArray[np.float64]]) -> np.void:
+    """An episode's draws as one flat record. Axes and rotors are numbered: `dynamics.inertia.2`."""
+    names = tuple(f"{key}.{i}" if np.ndim(value) else key for key, value in draws.items() for i in range(np.size(value)))
+    return np.hstack(list(draws.values())).view(_record_type(names))[0]
+
+
+@cache
+def _record_type(names: tuple[str, ...]) -> np.dtype[np.void]:
+    return np.dtype([(name, np.float64) for name in names])
 
 
 def summarize(episodes: Sequence[Episode]) -> dict[str, Any]:
@@ -64,11 +78,12 @@ def table(summary: dict[str, Any]) -> str:
 
 
 def write(folder: Path, episodes: Sequence[Episode], summary: dict[str, Any]) -> None:
-    columns = [name for name in Episode._fields if name != "trajectory" or episodes[0].trajectory]
+    columns = [name for name in Episode._fields[:-1] if name != "trajectory" or episodes[0].trajectory]
     with atomic(folder / "episodes.csv") as draft, draft.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
-        writer.writerow(columns)
-        writer.writerows([_cell(getattr(episode, name)) for name in columns] for episode in episodes)
+        writer.writerow([*columns, *(episodes[0].draws.dtype.names or ())])
+        for episode in episodes:
+            writer.writerow(map(_cell, [*(getattr(episode, name) for name in columns), *episode.draws.item()]))
     with atomic(folder / "summary.json") as draft:
         draft.write_text(json.dumps({"format": FORMAT, **summary}, indent=2) + "\n", encoding="utf-8")
 
@@ -76,7 +91,7 @@ def write(folder: Path, episodes: Sequence[Episode], summary: dict[str, Any]) ->
 def _cell(value: str | float) -> str | float:
     if isinstance(value, str):  # a path that a spreadsheet would run as a formula is the same path after ./
         return f"./{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-    return round(value, 5)
+    return value if isinstance(value, int) else float(f"{value:.6g}")
 
 
 def _figures(episodes: Sequence[Episode]) -> dict[str, Any]:

@@ -8,13 +8,13 @@ import numpy as np
 from tqdm import tqdm
 
 from eval.maps import SPLIT, find_maps, require_flyable, trial
-from eval.results import Episode
+from eval.results import Episode, draws_record
 from icarus_mj.errors import InputError
 from icarus_mj.flights import POSE_COLUMNS, fly
 from icarus_mj.policy.file import load_policy
 from icarus_mj.vehicle.load import load_airframe
 
-MAX_EPISODES = 2_000_000
+MAX_EPISODES = 1_000_000
 
 
 class Suite:
@@ -56,4 +56,4 @@ class Suite:
                     header = ",".join(POSE_COLUMNS)
                     np.savetxt(folder / trajectory, flight.track["pose"], "%.6f", ",", header=header, comments="")
                 measured = (flight.time_s, flight.path_m, flight.min_clearance_m, math.dist(scene.start, scene.goal))
-                yield row, Episode(name, *self._labels[flight.trial], flight.outcome.name, *measured, trajectory)
+                yield row, Episode(name, *self._labels[flight.trial], flight.outcome.name, *measured, trajectory, draws_record(flight.draws))

@@ -54,6 +54,7 @@ class Ended(NamedTuple):
     min_clearance_m: NDArray[np.float64]
     reward: NDArray[np.float64]  # summed over the episode
     pose: NDArray[np.float64]  # (n, 7) position and attitude
+    draws: dict[str, NDArray[np.float64]]  # (n, ...) the randomised values in force, by config key
     obs: Observation
 
 
@@ -176,7 +177,8 @@ class Env:
             late=torch.from_numpy((self.steps + 1) * self.dt_s > worlds.time_limit + 1e-9),
         )
         change = torch.from_numpy(command - self._last_action)
-        return Transition(self.dt_s, ranges[:, 0], ranges[:, 1], clearance, change, outcome)
+        wind = torch.from_numpy(self.fleet.wind_w).norm(dim=-1).float()
+        return Transition(self.dt_s, ranges[:, 0], ranges[:, 1], clearance, change, wind, outcome)
 
     def _ended(self, outcome: NDArray[np.int64], obs: Observation) -> Ended:
         ids = np.flatnonzero(outcome)
@@ -188,6 +190,7 @@ class Env:
             self._min_clearance[ids],
             self._return[ids],
             np.concatenate([self.fleet.pos[ids], self.fleet.quat[ids]], axis=1),
+            {name: values[ids] for name, values in self.fleet.draws.items()},
             {name: torch.from_numpy(value.numpy()[ids]) for name, value in obs.items()},
         )
 

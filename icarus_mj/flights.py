@@ -23,6 +23,7 @@ class Flight(NamedTuple):
     time_s: float
     path_m: float
     min_clearance_m: float
+    draws: dict[str, NDArray[np.float64]]  # the randomised values, by config key
     track: dict[str, NDArray[np.generic]]  # a row for every control step, first and last included
 
 
@@ -63,5 +64,6 @@ def fly(
                     float(ended.time_s[row]),
                     float(ended.path_m[row]),
                     float(ended.min_clearance_m[row]),
+                    {name: values[row] for name, values in ended.draws.items()},
                     {name: np.stack([entry[name] for entry in rows]) for name in record},
                 )

@@ -1,5 +1,6 @@
 """The environment behind `gymnasium.make_vec`."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from gymnasium.vector.utils import batch_space
 
 from icarus_mj.config import load_config
 from icarus_mj.env import Ended, Env, EnvConfig, Observation
-from icarus_mj.episodes import endless
 from icarus_mj.errors import InputError
 from icarus_mj.tasks.navigate import Outcome
 
@@ -46,8 +46,7 @@ class IcarusVectorEnv(VectorEnv):
             raise InputError(f"reset takes no options, not {', '.join(options)}; ended worlds reset themselves")
         super().reset(seed=seed)
         if seed is not None:
-            self.env.source = endless(self.env.cfg.world, seed)
-            self.env.episode[:] = 0
+            self.env = Env(dataclasses.replace(self.env.cfg, seed=seed))
         elif self._started:
             self.env.episode += 1
         self._started = True
@@ -67,8 +66,8 @@ class IcarusVectorEnv(VectorEnv):
         mask[ended.ids] = True
         final_info: dict[str, np.ndarray] = {}
         results = {name: getattr(ended, name) for name in ("time_s", "path_m", "min_clearance_m")}
-        for name, values in {**results, "outcome": OUTCOME_NAMES[ended.outcome]}.items():
-            final_info[name], final_info[f"_{name}"] = np.zeros(self.num_envs, values.dtype), mask
+        for name, values in {**results, **ended.draws, "outcome": OUTCOME_NAMES[ended.outcome]}.items():
+            final_info[name], final_info[f"_{name}"] = np.zeros((self.num_envs, *values.shape[1:]), values.dtype), mask
             final_info[name][ended.ids] = values
         final_obs, arrays = np.full(self.num_envs, None), self._arrays(ended.obs)
         for row, i in enumerate(ended.ids):

@@ -20,14 +20,11 @@ MIN_TIME_LIMIT_S, TIME_LIMIT_SPEED = 15.0, 2.0  # for maps that state none: the 
 
 
 def load_map(path: str | PathLike[str]) -> Scene:
-    """Reads an MJCF file, or an `.mjz` archive of one. Raises `InputError` if it cannot be used."""
+    """Reads an MJCF file. Raises `InputError` if it cannot be used."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such map file")
     try:
-        if Path(path).suffix.lower() == ".mjz":
-            model = mujoco.MjSpec.from_zip(str(path)).compile()
-        else:
-            model = mujoco.MjModel.from_xml_path(str(path))
+        model = mujoco.MjModel.from_xml_path(str(path))
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"{path}: MuJoCo cannot read it: {' '.join(str(error).split())}") from None
     return scene_from_model(model, str(path))

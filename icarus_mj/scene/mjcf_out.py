@@ -1,5 +1,6 @@
 """Writing a scene as MJCF."""
 
+import hashlib
 import math
 from os import PathLike
 from pathlib import Path
@@ -9,7 +10,6 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from icarus_mj.errors import InputError
 from icarus_mj.scene.geoms import BARE, CAPSULE, CYLINDER, PLANE
 from icarus_mj.scene.scene import Lighting, Material, Scene
 
@@ -17,17 +17,12 @@ HIDDEN_GROUP, MARKER_GROUP = 3, 4  # MuJoCo draws neither by default
 
 
 def save_map(scene: Scene, path: str | PathLike[str]) -> None:
-    """Writes one self-contained file: `.xml`, or `.mjz` (MuJoCo's archive), which can also hold textures."""
+    """Writes MJCF that needs no other file, unless the scene has textures: those go beside it as PNG files."""
     path, spec = Path(path), to_spec(scene)
-    if path.suffix.lower() not in (".xml", ".mjz"):
-        raise InputError(f"{path}: a map's name must end in .xml or .mjz")
-    if path.suffix.lower() == ".xml" and spec.assets:
-        raise InputError(f"{path}: XML cannot hold this scene's textures; end the name in .mjz")
     spec.compile()
-    if path.suffix.lower() == ".mjz":
-        spec.to_zip(str(path))
-    else:
-        path.write_text(spec.to_xml(), encoding="utf-8")
+    for name, image in spec.assets.items():
+        path.with_name(name).write_bytes(image)
+    path.write_text(spec.to_xml(), encoding="utf-8")
 
 
 def to_spec(scene: Scene) -> mujoco.MjSpec:
@@ -78,8 +73,10 @@ def _add_material(spec: mujoco.MjSpec, name: str, material: Material) -> None:
     )
     if material.texture is None:
         return
-    spec.assets[f"{name}.png"] = iio.imwrite("<bytes>", np.concatenate(material.texture), extension=".png")
-    texture = spec.add_texture(name=name, file=f"{name}.png", type=mujoco.mjtTexture.mjTEXTURE_2D)
+    image = iio.imwrite("<bytes>", np.concatenate(material.texture), extension=".png")
+    file = f"texture-{hashlib.sha256(image).hexdigest()[:16]}.png"  # maps in one folder share equal textures
+    spec.assets[file] = image
+    texture = spec.add_texture(name=name, file=file, type=mujoco.mjtTexture.mjTEXTURE_2D)
     if len(material.texture) > 1:
         texture.type, texture.gridsize, texture.gridlayout = mujoco.mjtTexture.mjTEXTURE_CUBE, [6, 1], "RLUDFB"
     added.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name

@@ -40,6 +40,7 @@ class TaskConfig:
             "crash": -10.0,
             "proximity": -2.0,
             "smoothness": -0.01,
+            "wind": 0.0,
         }
     )
     cruise_m_s: float = field(default=2.8, metadata={"above": 0})  # flying faster earns no more progress
@@ -62,6 +63,7 @@ class Transition:
     range_m: Tensor
     clearance_m: Tensor  # the least during the step, from the collision sphere
     action_change: Tensor  # (N, A)
+    wind_m_s: Tensor  # where the vehicle is
     outcome: Tensor
 
 
@@ -98,8 +100,13 @@ def smoothness(step: Transition, cfg: TaskConfig) -> Tensor:
     return step.action_change.square().sum(-1) * step.dt_s
 
 
+def wind(step: Transition, cfg: TaskConfig) -> Tensor:
+    """Metres of air that blew past. A negative weight keeps a policy from lingering in high wind."""
+    return step.wind_m_s * step.dt_s
+
+
 REWARDS: dict[str, Callable[[Transition, TaskConfig], Tensor]] = {
-    term.__name__: term for term in (progress, success, crash, proximity, smoothness)
+    term.__name__: term for term in (progress, success, crash, proximity, smoothness, wind)
 }
 
 

@@ -1,0 +1,43 @@
+import os
+
+os.environ.setdefault("MUJOCO_GL", "osmesa")  # before MuJoCo is imported: its renderer is a reference
+
+import mujoco
+import numpy as np
+import pytest
+
+from icarus_mj import load_map
+
+
+@pytest.fixture
+def write_map(tmp_path):
+    """Writes a map with a start at (0, 0, 1.5) and a goal 6 m along x, around the given geoms."""
+
+    def write(body="", head="", name="map.xml", start='pos="0 0 1.5"', goal='pos="6 0 1.5" size="0.5"'):
+        sites = "".join(f'<site name="{n}" {a} group="4"/>' for n, a in (("start", start), ("goal", goal)) if a)
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"<mujoco>{head}<worldbody>{body}{sites}</worldbody></mujoco>", encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def clutter(write_map):
+    """A floor, and every kind of primitive at random poses: as a scene, a MuJoCo model and its data."""
+
+    def make(seed, extra=""):
+        rng = np.random.default_rng(seed)
+        geoms = ['<geom type="plane" size="9 7 1" pos="0 0 -3"/>']
+        for kind in ["sphere", "capsule", "ellipsoid", "cylinder", "box"] * 4:
+            size, pos, quat = (" ".join(map(str, v)) for v in (rng.uniform(0.05, 1, 3), rng.uniform(-3, 3, 3), rng.normal(size=4)))
+            geoms.append(f'<geom type="{kind}" size="{size}" pos="{pos}" quat="{quat}"/>')
+        geoms.append('<geom type="box" size="9 0.1 9" pos="0 5 0"/>')
+        path = write_map("".join(geoms) + extra)
+        model = mujoco.MjModel.from_xml_path(str(path))
+        data = mujoco.MjData(model)
+        mujoco.mj_forward(model, data)
+        return load_map(path), model, data
+
+    return make

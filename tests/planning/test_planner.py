@@ -1,0 +1,34 @@
+import numpy as np
+import torch
+
+from icarus_mj import Env, EnvConfig, load_map
+from icarus_mj.config import load_config
+from icarus_mj.episodes import Trial, assigned
+from icarus_mj.planning.planner import Planner
+from icarus_mj.policy.heads import cell_rays
+from icarus_mj.tasks.frames import body_axes_h
+from icarus_mj.tasks.navigate import UP_B, Outcome
+
+
+def first_outcomes(env):
+    obs, planner, outcomes = env.reset(), Planner(env), {}
+    directions = torch.nn.functional.normalize(cell_rays(env.cfg.camera, 4).flatten(0, 1), dim=1)
+    while len(outcomes) < env.cfg.num_envs:
+        advice = planner.advise(directions)
+        best = advice.regret.argmin(1, keepdim=True)
+        velocity = (directions[best] @ body_axes_h(obs["state"][:, UP_B]))[:, 0] * advice.speed.gather(1, best)
+        step = env.step(torch.cat([velocity, advice.yaw_rate.gather(1, best)], 1))
+        obs, outcomes = step.obs, dict(zip(step.ended.ids, step.ended.outcome, strict=True)) | outcomes
+    return np.array(list(outcomes.values()))
+
+
+def test_the_planner_flies_hard_corridors_in_wind():
+    cfg = load_config(EnvConfig, overrides=["num_envs=100", "world.difficulty=hard", "wind.speed.values=[5]"])
+    assert (first_outcomes(Env(cfg)) == Outcome.success).mean() >= 0.98
+
+
+def test_it_goes_round_a_pocket_that_the_straight_line_leads_into(write_map):
+    walls = [(".1 2 2", "5 0 2"), ("1.5 .1 2", "3.5 2 2"), ("1.5 .1 2", "3.5 -2 2"), ("7 5 .1", "4 0 0"), ("7 5 .1", "4 0 3")]
+    body = "".join(f'<geom type="box" size="{size}" pos="{pos}"/>' for size, pos in walls)
+    trial = Trial(load_map(write_map(body, goal='pos="9 0 1.5" size="0.5"')), np.uint64(0), 0.0)
+    assert first_outcomes(Env(EnvConfig(num_envs=1), assigned([trial], 1, "test"))) == [Outcome.success]

@@ -1,0 +1,78 @@
+import os
+
+import pytest
+import torch
+from torch.distributions import Categorical, Normal
+
+from icarus_mj import Env, EnvConfig, InputError, load_policy, storage
+from icarus_mj.policy.heads import Choice, Mixture
+from icarus_mj.policy.normalizer import Normalizer
+from icarus_mj.tasks.navigate import UP_B
+
+
+def test_the_mixture_agrees_with_torch_distributions():
+    rng = torch.Generator().manual_seed(0)
+    policy = Mixture(torch.randn(500, 7, generator=rng).log_softmax(1), torch.randn(500, 7, 4, generator=rng), torch.tensor([-1, 0, 0.5, -2]))
+    choice = policy.sample(rng)
+    which = Categorical(logits=policy.log_weights)
+    around = Normal(policy.means[torch.arange(500), choice.component], policy.log_std.exp())
+    assert torch.allclose(policy.log_prob(choice), which.log_prob(choice.component) + around.log_prob(choice.values).sum(1), atol=1e-5)
+    assert torch.allclose(policy.entropy(), which.entropy() + around.entropy().sum(1))
+    assert torch.allclose((choice.values - around.mean).std(0), policy.log_std.exp(), rtol=0.12)
+
+
+def test_a_cell_is_flown_through_whatever_the_tilt():
+    head, state = load_policy().actor.head, torch.zeros(2, 17)
+    state[:, UP_B] = torch.tensor([[0, 0, 1], [0, 1, 0]])  # level; rolled until the left side is on top
+    values = head.values_for(torch.tensor([[0.125, 0.125]] * 2), torch.full((2,), 3**0.5), torch.full((2,), 0.3))
+    action = head.action(Choice(torch.tensor([0, 0]), values), state)  # the image's top left corner
+    assert torch.allclose(action, torch.tensor([[1, 1, 1, 0.3], [1, -1, 1, 0.3]]), atol=1e-5)
+
+
+def test_the_normalizer_has_the_moments_of_all_its_batches():
+    data, normalizer = 3 * torch.randn(100, 2, generator=torch.Generator().manual_seed(0)) + 5, Normalizer(2)
+    for batch in data.split([1, 60, 39]):
+        normalizer.update(batch)
+    assert torch.allclose(normalizer(data), (data - data.mean(0)) / data.std(0, correction=0), atol=1e-4)
+
+
+def test_actions_do_not_depend_on_the_batch():
+    policy, obs = load_policy(), Env(EnvConfig(num_envs=70)).reset()
+    together = policy(obs)
+    for world in (0, 37, 69):
+        assert torch.equal(policy({name: value[world : world + 1] for name, value in obs.items()})[0], together[world])
+
+
+def test_the_shipped_policy_is_small_and_says_how_it_was_made():
+    path = load_policy("navigator").path
+    assert path.stat().st_size < 5e6 and storage.load(path)["notes"]["commands"][0].startswith("python -m train.ppo")
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_bad_files_are_refused_and_run_no_code(tmp_path):
+    whole, path = load_policy().path.read_bytes(), tmp_path / "p.pt"
+    middle = len(whole) // 2
+    for damaged in (b"", whole[:middle], whole[:middle] + bytes(64) + whole[middle + 64 :]):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match=r"p\.pt: damaged"):
+            load_policy(path)
+    for content, message in (({"format": 1, "x": Trap(tmp_path / "ran")}, "damaged"), ({"format": 99}, "upgrade"), ({"format": 1}, "not a whole policy")):
+        torch.save(content, path)
+        with pytest.raises(InputError, match=message):
+            load_policy(path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_failed_write_leaves_the_old_file_whole(tmp_path):
+    storage.save({"n": 1}, tmp_path / "a.pt")
+    with pytest.raises(OSError), storage.atomic(tmp_path / "a.pt") as draft:
+        draft.write_bytes(b"half")
+        raise OSError("disk full")
+    assert storage.load(tmp_path / "a.pt")["n"] == 1 and len(list(tmp_path.iterdir())) == 1

@@ -1,0 +1,107 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+import torch
+from filelock import FileLock
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from icarus_mj import load_policy, storage
+from icarus_mj.policy.file import default_policy
+from icarus_mj.tasks.navigate import REWARDS
+from train import setup
+from train.ppo import main
+from train.trainer import Trainer
+
+QUICK = ["smoke", "validation.video=false", "validation.episodes=2"]
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def weights(folder):
+    return storage.load(Path(folder) / "last.pt")["weights"]
+
+
+def same(a, b):
+    return all(torch.equal(a[name], b[name]) for name in a)
+
+
+def refused(capsys, *words):
+    with pytest.raises(SystemExit) as stop:
+        main(words)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert stop.value.code == 2
+    return line
+
+
+def test_a_run_leaves_all_that_it_promises(capsys):
+    assert default_policy() == "navigator"
+    main(["smoke", "--seed", "3"])
+    (folder,) = Path("runs").iterdir()
+    assert default_policy() == str(folder) and "after imitation" in capsys.readouterr().out
+    assert "seed: 3" in (folder / "config.yaml").read_text() and "mujoco" in json.loads((folder / "versions.json").read_text())
+    assert (folder / "curves.png").stat().st_size > 10_000
+    assert sorted(path.name[11:] for path in (folder / "videos").iterdir()) == ["imitation.mp4", "ppo.mp4"]
+    for name in ("best.pt", "last.pt", "imitation.pt"):
+        load_policy(folder / name)
+    board = EventAccumulator(str(folder / "tensorboard")).Reload()
+    assert {f"reward/{name}" for name in REWARDS} | {"imitation/regret", "ppo/kl"} <= set(board.Tags()["scalars"])
+    assert [event.value for event in board.Scalars("stage/ppo")] == [0, 0, 1, 1]
+
+
+def test_interrupted_runs_end_with_the_weights_of_an_unbroken_one(monkeypatch):
+    settings = [*QUICK, "curriculum={preset: wind, promote_at: 0, window: 2}"]
+    main([*settings, "--out", "whole"])
+    update = Trainer.update
+    monkeypatch.setattr(Trainer, "update", lambda self: signal.raise_signal(signal.SIGINT) or update(self))
+    for words in ([*settings, "--out", "broken"], ["--resume", "broken"], ["--resume", "broken"]):
+        with pytest.raises(SystemExit, match="130"):
+            main(words)
+        assert not same(weights("whole"), weights("broken"))
+    main(["--resume", "broken"])
+    assert same(weights("whole"), weights("broken"))
+
+
+def test_runs_are_extended_and_fine_tuned_but_never_overwritten(capsys):
+    main([*QUICK, "--out", "a"])
+    before = weights("a")
+    assert "never overwritten" in refused(capsys, *QUICK, "--out", "a")
+    assert "num_envs cannot change" in refused(capsys, "--resume", "a", "num_envs=8")
+    assert "must be above" in refused(capsys, "--resume", "a", "steps=100")
+    assert "camera.width cannot be 32" in refused(capsys, "--init", "a", "camera.width=32")
+    with FileLock("a/.lock"):
+        assert "in use" in refused(capsys, "--resume", "a", "steps=9000")
+    main([*QUICK, "imitation.share=0", "--init", "a", "--out", "b"])
+    assert same(before, weights("a"))
+    assert 0 < (weights("b")["stem.weight"] - before["stem.weight"]).abs().max() < 0.01
+    main(["--resume", "a", "steps=6144"])
+    assert [row["stage/ppo"] for row in storage.load(Path("a/last.pt"))["history"]] == [0, 0, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["stepz=1"], "unknown key 'stepz'"),
+        (["nope.yaml"], "nope.yaml: no such config file or preset"),
+        (["airframe=nope.yaml"], "nope.yaml"),
+        (["--resume", "nope"], "no such file"),
+        (["--init", "nope"], "no such run folder"),
+        (["--seed", "-1"], "seed must be at least 0"),
+        (["--frobnicate"], "unrecognized arguments"),
+        (["curriculum.stages=[{overrides: [steps=1]}]"], "curriculum stage 1"),
+    ],
+)
+def test_bad_input_gets_one_line_and_makes_no_folder(capsys, words, message):
+    assert message in refused(capsys, *words) and not list(Path().iterdir())
+
+
+def test_every_preset_is_listed_and_loads(capsys):
+    main(["--list"])
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(setup.presets())
+    for name in setup.presets():
+        main([name, "--print-config"])
+        assert "imitation:" in capsys.readouterr().out

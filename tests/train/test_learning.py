@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import torch
+
+from icarus_mj import load_policy
+from icarus_mj.config import load_config
+from icarus_mj.policy.heads import Mixture
+from train.config import TrainConfig
+from train.critic import critic_input
+from train.objective import PpoConfig, advantages, ppo_loss
+from train.optimizer import orthogonalized
+from train.trainer import Trainer
+
+
+def trainer(*overrides, init=None):
+    return Trainer(load_config(TrainConfig, overrides=["num_envs=32", *overrides]), init)
+
+
+def test_advantages_against_numbers_worked_out_by_hand():
+    # Three worlds with reward 1 and values 1, 2, 3, 4: one flies on, one crashes and one times out at step 1.
+    value = torch.tensor([1.0, 2, 3, 4])[:, None].expand(4, 3)
+    ended = torch.tensor([[False] * 3, [False, True, True], [False] * 3])
+    final_value = torch.tensor([[0.0, 0, 0], [0, 0, 10], [0, 0, 0]])
+    result = advantages(torch.ones(3, 3), value, final_value, ended, gamma=0.5, gae_lambda=0.5)
+    assert result.T.tolist() == [[1.125, 0.5, 0], [0.75, -1, 0], [2, 4, 0]]
+
+
+def test_the_objective_is_clipped_only_where_it_would_gain():
+    log_ratio = torch.tensor([0.5, 0.5, -0.5, -0.5], requires_grad=True)
+    policy = Mixture(log_ratio[:, None], torch.zeros(4, 1, 0), torch.zeros(0))
+    batch = {"component": torch.zeros(4, dtype=torch.int64), "choice": torch.zeros(4, 0), "log_prob": torch.zeros(4), "advantage": torch.tensor([1.0, -1, 1, -1])}
+    ppo_loss(PpoConfig(), policy, batch, anneal=0.0)[0].backward()
+    np.testing.assert_allclose(log_ratio.grad, [0, np.exp(0.5) / 4, -np.exp(-0.5) / 4, 0], rtol=1e-6)
+
+
+def test_orthogonalizing_evens_out_singular_values():
+    matrix = torch.randn(40, 9, generator=torch.Generator().manual_seed(0)) * torch.logspace(-1.5, 0, 9)
+    values = torch.linalg.svdvals(orthogonalized(matrix))
+    assert values.min() > 0.6 and values.max() < 1.3
+
+
+def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypatch):
+    run = trainer("imitation.share=0", "ppo.horizon=48", "task.start_speed_m_s=3")
+    env, steps, step = run.rollouts.env, [], run.rollouts.env.step
+    env.worlds.time_limit[:8] = 0.15
+    monkeypatch.setattr(env, "step", lambda action: steps.append(step(action)) or steps[-1])
+    samples, _ = run.rollouts.collect(run.actor, run.critic, None, torch.Generator().manual_seed(0))
+    final_value = samples["final_value"].view(48, 32)
+    assert steps[2].truncated[:8].all()
+    assert torch.equal(final_value[2, :8], run.critic(critic_input(steps[2].ended.obs))[:8])
+    crashed = torch.stack([step.terminated for step in steps])
+    assert crashed.any() and (final_value[crashed] == 0).all()
+    policy = run.actor(samples["image"], samples["state"])[0]
+    batch = {name: samples[name] for name in ("component", "choice", "log_prob", "advantage")}
+    assert ppo_loss(run.cfg.ppo, policy, batch, 1.0)[1]["kl"] < 1e-8  # stored views are the ones acted on
+
+
+@pytest.mark.parametrize("stage", [["imitation.share=1"], ["imitation.share=0", "ppo.minibatch=256", "ppo.learning_rate=3e-3"]])
+def test_each_stage_learns_to_make_progress(stage):
+    run = trainer(*stage, "steps=24576", "num_envs=64", "camera={width: 32, height: 32}", "world.difficulty=easy")
+    lasted = [run.update().get("episode/time_s", np.nan) for _ in range(run.total_updates)]
+    assert np.nanmean(lasted[-3:]) > 1.5 * np.nanmean(lasted[:3])
+
+
+@pytest.mark.parametrize("action", ["velocity_no_yaw", "attitude", "rates", "rotors"])
+def test_every_action_mode_trains(action):
+    run = trainer(f"action={action}", f"imitation.share={int(action.startswith('velocity'))}", "ppo.horizon=8", "camera.width=48")
+    before = run.actor.stem.weight.clone()
+    assert np.isfinite(list(run.update().values())).all() and not torch.equal(before, run.actor.stem.weight)
+
+
+def test_fine_tuning_warms_the_critic_up_before_it_moves_the_actor():
+    init = load_policy()
+    run = trainer("imitation.share=0", "steps=4096", init=init)
+    run.update()
+    assert torch.equal(run.actor.stem.weight, init.actor.stem.weight)
+    run.update()
+    assert not torch.equal(run.actor.stem.weight, init.actor.stem.weight)
+
+
+def test_the_wind_curriculum_starts_calm_and_promotes():
+    run = trainer("imitation.share=0", "curriculum={preset: wind, promote_at: 0, window: 4}", "task.start_speed_m_s=4")
+    assert not run.rollouts.env.fleet.wind_w.any()
+    stages = [run.update()["curriculum/stage"] for _ in range(6)]
+    assert stages[-1] == 3 and run.rollouts.env.fleet.wind_w.any()
