@@ -113,24 +113,26 @@ def _parse(override: str) -> DictConfig:
 def _merge(merged: DictConfig, layer: Any, source: str) -> None:
     try:
         layer = OmegaConf.to_container(OmegaConf.create(layer))
-        _require_groups(merged, layer, source)
+        _conform(merged, layer, source)
         merged.merge_with(layer)
     except OmegaConfBaseException as error:
         raise InputError(source + _describe(error)) from None
 
 
-def _require_groups(node: DictConfig, layer: Any, prefix: str) -> None:
-    """OmegaConf does not say which key was given a single value in place of a group, or the reverse."""
+def _conform(node: DictConfig, layer: Any, prefix: str) -> None:
+    """Takes `steps: 2e6` and empty headings, and names a key of the wrong shape, which OmegaConf would not."""
     for name, value in layer.items():
         child = node[name] if name in node else None  # noqa: SIM401  (`get` raises for an unknown key)
         if isinstance(child, DictConfig) and isinstance(value, dict):
-            _require_groups(child, value, f"{prefix}{name}.")
+            _conform(child, value, f"{prefix}{name}.")
         elif isinstance(child, DictConfig) and value is None:
             layer[name] = {}  # a heading whose lines are all commented out
         elif isinstance(child, DictConfig):
             key = next(iter(child))
             example = f"{name}.{key!s}={child[key]}".replace(", ", ",")
             raise InputError(f"{prefix}{name} is a group of settings, as in {example}; it cannot be {value!r}")
+        elif isinstance(child, int) and isinstance(value, float) and value.is_integer():
+            layer[name] = int(value)
         elif isinstance(child, ListConfig) and not isinstance(value, list):
             raise InputError(f"{prefix}{name} must be a list such as {child or '[...]'}, not {value!r}")
 

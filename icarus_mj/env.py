@@ -81,8 +81,7 @@ class Env:
         self.worlds = Worlds(cfg.num_envs, self.source.max_geoms)
         seen = Worlds(cfg.num_envs, MAX_GEOMS) if blind else self.worlds
         self.renderer = Renderer(seen, cfg.looks, self.source.split)
-        self._redraw = cfg.looks.redraw_steps if self.source.training else 0
-        self._all, self._keys = np.arange(cfg.num_envs), np.zeros(cfg.num_envs, np.uint64)
+        self._all = np.arange(cfg.num_envs)
         self.episode = np.zeros(cfg.num_envs, np.int64)  # the number of each world's current episode
         self.steps = np.zeros(cfg.num_envs, np.int64)  # taken in it
         self._last_action = np.zeros((cfg.num_envs, len(self.fleet.action_high)), np.float32)
@@ -104,8 +103,6 @@ class Env:
         reward = torch.stack(list(terms.values())).sum(0)
         self._return += reward.numpy()
         self._last_action[:] = command
-        if self._redraw:
-            self._dress(np.flatnonzero(self.steps % self._redraw == 0))
 
         obs, outcome = self.observe(), transition.outcome
         ended = self._ended(outcome.numpy(), obs)
@@ -141,7 +138,6 @@ class Env:
         for name, array in self._counters().items():
             array[:] = state["env"][name].numpy()
         self._load_worlds(self._all)
-        self._dress(self._all)
         self.fleet.load_state_dict({name: value.numpy() for name, value in state["fleet"].items()})
 
     def _counters(self) -> dict[str, np.ndarray]:
@@ -199,17 +195,13 @@ class Env:
         self.worlds.put(ids, episodes.scenes)
         if self.renderer.worlds is not self.worlds:
             self.renderer.worlds.put(ids, generate(self.cfg.world, fork(episodes.keys, "blind")))
-        self._keys[ids] = episodes.keys
+        self.renderer.dress(ids, episodes.keys)
         return episodes
-
-    def _dress(self, ids: Ids) -> None:
-        keys = self._keys[ids]
-        self.renderer.dress(ids, fork(keys, self.steps[ids] // self._redraw) if self._redraw else keys)
 
     def _begin(self, ids: Ids) -> None:
         episodes, task, radius = self._load_worlds(ids), self.cfg.task, self.fleet.airframe.radius
         pos, yaw, vel = self.worlds.start[ids], self.worlds.start_yaw[ids], np.zeros((len(ids), 3))
-        if self.source.training:
+        if self.source.jitter:
             draws = 2.0 * uniform(fork(episodes.keys, "start"), 7) - 1.0
             room = swept_distance(self.worlds, ids, pos[:, None]) - radius  # no jitter uses over half of it
             pos = pos + draws[:, :3] * np.minimum(task.start_jitter_m, room / (2 * np.sqrt(3)))[:, None]
@@ -218,4 +210,3 @@ class Env:
         self._clearance[ids] = self._min_clearance[ids] = swept_distance(self.worlds, ids, pos[:, None]) - radius
         self.steps[ids] = self._path[ids] = self._return[ids] = 0
         self._last_action[ids] = self.fleet.hover_action
-        self._dress(ids)

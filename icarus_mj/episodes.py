@@ -29,7 +29,7 @@ class Source(NamedTuple):
     episodes: Callable[[NDArray[np.int64], NDArray[np.int64]], Episodes]
     max_geoms: int
     split: str  # names the bank of textures
-    training: bool  # if not, vehicles start at rest on the start site, and looks never change in flight
+    jitter: bool  # whether starts are scattered, or at rest on the start site
 
 
 def generate(cfg: WorldConfig, keys: Keys) -> list[Scene]:
@@ -43,7 +43,7 @@ def endless(cfg: WorldConfig, seed: int) -> Source:
         keys = episode_keys(seed, "train", worlds, numbers)
         return Episodes(keys, generate(cfg, keys), None)
 
-    return Source(episodes, MAX_GEOMS, "train", training=True)
+    return Source(episodes, MAX_GEOMS, "train", jitter=True)
 
 
 class Trial(NamedTuple):
@@ -61,4 +61,4 @@ def assigned(trials: Sequence[Trial], num_envs: int, split: str) -> Source:
         scenes, keys, winds = zip(*(trials[i] for i in (numbers * num_envs + worlds) % len(trials)), strict=True)
         return Episodes(np.array(keys, np.uint64), scenes, np.array(winds, np.float64))
 
-    return Source(episodes, max(len(trial.scene.geoms) for trial in trials), split, training=False)
+    return Source(episodes, max(len(trial.scene.geoms) for trial in trials), split, jitter=False)

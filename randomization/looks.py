@@ -17,8 +17,6 @@ class LooksConfig:
     """Pairs are the least and the most, drawn uniformly."""
 
     palette: int = field(default=16, metadata={"min": 1, "max": 256})  # materials that a world's geoms share
-    # Steps after which a training episode gets new looks; 0 for never. Scored episodes keep theirs.
-    redraw_steps: int = field(default=0, metadata={"min": 0})
     brightness: list[float] = field(default_factory=lambda: [0.3, 1.0], metadata={"min": 0, "max": 1})
     saturation: list[float] = field(default_factory=lambda: [0.2, 0.9], metadata={"min": 0, "max": 1})
     tile_m: list[float] = field(default_factory=lambda: [0.6, 3.0], metadata={"min": 0.01})

@@ -1,6 +1,8 @@
+import ctypes.util
 import os
 
-os.environ.setdefault("MUJOCO_GL", "osmesa")  # before MuJoCo is imported: its renderer is a reference
+if ctypes.util.find_library("OSMesa"):  # before MuJoCo is imported: its renderer is a reference
+    os.environ["MUJOCO_GL"] = "osmesa"
 
 import mujoco
 import numpy as np

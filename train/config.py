@@ -9,7 +9,6 @@ from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.policy.actor import PolicyConfig
 from icarus_mj.policy.heads import CELL
 from randomization.curriculum import Curriculum, CurriculumConfig
-from randomization.looks import LooksConfig
 from train.imitation import ImitationConfig
 from train.objective import PpoConfig
 from train.validation import ValidationConfig
@@ -21,8 +20,6 @@ MAX_POLICY_IMAGE_SIDE = 512
 @dataclass
 class TrainConfig(EnvConfig):
     steps: int = field(default=3_600_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
-    # A look that lasted for a whole episode would be learned by heart.
-    looks: LooksConfig = field(default_factory=lambda: LooksConfig(redraw_steps=4))
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     imitation: ImitationConfig = field(default_factory=ImitationConfig)
     ppo: PpoConfig = field(default_factory=PpoConfig)

@@ -15,13 +15,12 @@ class PpoConfig:
     minibatch: int = field(default=1024, metadata={"min": 2})
     learning_rate: float = field(default=3e-4, metadata={"above": 0})  # falls to 0 over the stage
     critic_learning_rate: float = field(default=1e-3, metadata={"above": 0})
-    critic_warmup: int = field(default=10, metadata={"min": 0})  # updates before the actor's first, after --init
+    critic_warmup: int = field(default=6, metadata={"min": 0})  # updates in which a trained actor waits for a new critic
     gamma: float = field(default=0.97, metadata={"min": 0, "max": 1})
     gae_lambda: float = field(default=0.9, metadata={"min": 0, "max": 1})
     clip: float = field(default=0.2, metadata={"above": 0})
     entropy_weight: float = field(default=0.002, metadata={"min": 0})  # falls to 0 over the stage
     nearness_weight: float = field(default=5.0, metadata={"min": 0})
-    max_grad_norm: float = field(default=1.0, metadata={"above": 0})
 
 
 def advantages(

@@ -1,11 +1,11 @@
-"""Muon for the actor's hidden weights, and Adam for everything else."""
+"""Muon for a network's hidden weights, and Adam for everything else."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-MOMENTUM, WEIGHT_DECAY = 0.9, 0.05
+MOMENTUM, WEIGHT_DECAY, MAX_GRAD_NORM = 0.9, 0.05, 1.0
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the coefficients that torch.optim.Muon uses
 
 
@@ -15,19 +15,16 @@ class Optimizer:
     torch's own takes no convolutions, and works in bfloat16, which many processors only emulate.
     """
 
-    def __init__(self, actor: nn.Module, critic: nn.Module) -> None:
-        named = dict(actor.named_parameters())
+    def __init__(self, network: nn.Module) -> None:
+        self._network, named = network, dict(network.named_parameters())
         self._matrices = [named.pop(name) for name in list(named) if name.endswith("weight") and name != "output.weight"]
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
-        groups = [{"params": list(named.values())}, {"params": list(critic.parameters())}]
-        self._adam = torch.optim.Adam(groups, betas=(0.9, 0.99), foreach=True)
-        self._networks = (actor, critic)
+        self._adam = torch.optim.Adam(named.values(), betas=(0.9, 0.99), foreach=True)
 
-    def step(self, loss: Tensor, actor_rate: float, critic_rate: float, max_grad_norm: float) -> None:
+    def step(self, loss: Tensor, rate: float) -> None:
         loss.backward()
-        for network, group, rate in zip(self._networks, self._adam.param_groups, (actor_rate, critic_rate), strict=True):
-            nn.utils.clip_grad_norm_(network.parameters(), max_grad_norm, error_if_nonfinite=True, foreach=True)
-            group["lr"] = rate
+        nn.utils.clip_grad_norm_(self._network.parameters(), MAX_GRAD_NORM, error_if_nonfinite=True, foreach=True)
+        self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         with torch.no_grad():
             for matrix, momentum in zip(self._matrices, self._momenta, strict=True):
@@ -35,9 +32,8 @@ class Optimizer:
                 momentum.lerp_(matrix.grad, 1 - MOMENTUM)
                 update = orthogonalized(matrix.grad.lerp(momentum, MOMENTUM).flatten(1))
                 size = 0.2 * max(update.shape) ** 0.5  # of an Adam step, so that the two share a rate
-                matrix.mul_(1 - actor_rate * WEIGHT_DECAY).sub_(update.reshape(matrix.shape), alpha=actor_rate * size)
-        for network in self._networks:
-            network.zero_grad()
+                matrix.mul_(1 - rate * WEIGHT_DECAY).sub_(update.reshape(matrix.shape), alpha=rate * size)
+        self._network.zero_grad()
 
     def state_dict(self) -> dict[str, Any]:
         return {"momenta": self._momenta, "adam": self._adam.state_dict()}

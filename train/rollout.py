@@ -14,7 +14,6 @@ from icarus_mj.tasks.navigate import Outcome
 from randomization.curriculum import Curriculum
 from train.config import TrainConfig, stage_configs
 from train.critic import Critic, critic_input
-from train.imitation import Teacher
 from train.objective import advantages
 
 CHUNK = 128  # images at a time: larger batches fall out of the cache
@@ -35,7 +34,7 @@ class Rollouts:
 
     @torch.no_grad()
     def collect(
-        self, actor: Actor, critic: Critic, teacher: Teacher | None, generator: torch.Generator
+        self, actor: Actor, critic: Critic, generator: torch.Generator
     ) -> tuple[dict[str, Tensor], dict[str, float]]:
         """Samples (T × N, ...), valid until the next call, and figures to log."""
         ppo, steps = self.cfg.ppo, []
@@ -46,7 +45,7 @@ class Rollouts:
             choice = policy.sample(generator)
             self._store(t, image=obs["image"], state=obs["state"], nearness=split_cells(obs["nearness"]))
             self._store(t, critic=critic_input(obs), component=choice.component, choice=choice.values)
-            self._store(t, log_prob=policy.log_prob(choice), **(teacher.labels(policy) if teacher else {}))
+            self._store(t, log_prob=policy.log_prob(choice))
 
             step = self.env.step(actor.head.action(choice, obs["state"]))
             ended, final_value = step.terminated | step.truncated, torch.zeros_like(step.reward)

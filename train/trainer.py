@@ -1,7 +1,8 @@
-"""The one learning loop. Imitation and PPO differ only in the actor's loss; the critic learns throughout."""
+"""The learning loop: a warm start by imitation, then PPO."""
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,13 @@ from icarus_mj.policy.heads import Steering
 from randomization.streams import episode_keys
 from train.config import TrainConfig
 from train.critic import Critic, critic_input
-from train.imitation import Teacher, imitation_loss
+from train.imitation import POOL, Teacher, imitation_loss
 from train.objective import ppo_loss
 from train.optimizer import Optimizer
 from train.rollout import Rollouts
 
 IMITATION, PPO = "imitation", "ppo"
-WARMUP_UPDATES = 2  # over which imitation's learning rate rises
+WARMUP_LESSONS = 50  # over which imitation's learning rate rises
 
 
 class Trainer:
@@ -35,12 +36,13 @@ class Trainer:
             self.critic = Critic(critic_input(self.rollouts.obs).shape[1])
         if init:
             self.actor.load_state_dict({**init.actor.state_dict(), "head.limits": self.actor.head.limits})
-        self._optimizer = Optimizer(self.actor, self.critic)
+        self._actor_optimizer, self._critic_optimizer = Optimizer(self.actor), Optimizer(self.critic)
         self._teacher: Teacher | None = None
         self.updates, self.total_updates = 0, math.ceil(cfg.steps / cfg.rollout_steps)
-        # These two are saved, so that extending a run lengthens only its PPO stage.
+        # These two are saved, so that extending a run only lengthens PPO's training of the actor.
         self.imitation_updates = round(cfg.imitation.share * self.total_updates)
-        self._frozen_updates = min(cfg.ppo.critic_warmup, self.total_updates // 4) if init and not self.imitation_updates else 0
+        warmup = min(cfg.ppo.critic_warmup, (self.total_updates - self.imitation_updates) // 4)
+        self._critic_ready = self.imitation_updates + (warmup if init or self.imitation_updates else 0)
 
     @property
     def steps(self) -> int:
@@ -52,68 +54,68 @@ class Trainer:
         return IMITATION if self.updates < self.imitation_updates else PPO
 
     def update(self) -> dict[str, float]:
-        """One rollout, and some epochs over it. Returns figures to log."""
-        generator = torch.Generator().manual_seed(self._seed("update", self.updates))
-        samples, figures = self.rollouts.collect(self.actor, self.critic, self._current_teacher(), generator)
-        settings = self.cfg.imitation if self.stage == IMITATION else self.cfg.ppo
-        count, parts = self.cfg.rollout_steps, defaultdict(list)
-        if self.stage == IMITATION:
-            order = torch.multinomial(samples["priority"], settings.epochs * count, True, generator=generator)
-        else:
-            order = torch.cat([torch.randperm(count, generator=generator) for _ in range(settings.epochs)])
-        batches = order.tensor_split(settings.epochs * max(count // settings.minibatch, 1))
-        for done, rows in enumerate(batches):
-            anneal = self._anneal(self.updates + (done + 0.5) / len(batches))
-            loss, terms = self._loss({name: column.index_select(0, rows) for name, column in samples.items()}, anneal)
-            rate = anneal * settings.learning_rate * self.rollouts.curriculum.learning_rate_scale
-            self._optimizer.step(loss, rate, self.cfg.ppo.critic_learning_rate, self.cfg.ppo.max_grad_norm)
-            for name, term in terms.items():
-                parts[name].append(term.item())
-        # Only now, or the old and new log-probabilities would come from differently scaled inputs.
-        self.actor.normalizer.update(samples["state"])
-        self.critic.normalizer.update(samples["critic"])
-        figures |= {name: float(np.mean(values)) for name, values in parts.items()}
-        figures[f"{self.stage}/learning_rate"] = rate
+        """Learns from `cfg.rollout_steps` new samples. Returns figures to log."""
+        logged = defaultdict(list)
+        for figures in self._imitate() if self.stage == IMITATION else self._reinforce():
+            for name, value in figures.items():
+                logged[name].append(value)
         self.updates += 1
-        return figures
+        return {name: float(np.mean(values)) for name, values in logged.items()}
 
     def state_dict(self) -> dict[str, Any]:
-        counts = {"updates": self.updates, "imitation_updates": self.imitation_updates, "frozen_updates": self._frozen_updates}
-        return {**counts, **{name: part.state_dict() for name, part in self._parts().items()}}
+        counts = (self.updates, self.imitation_updates, self._critic_ready)
+        return {"counts": counts, **{name: part.state_dict() for name, part in self._parts().items()}}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.updates, self.imitation_updates, self._frozen_updates = state["updates"], state["imitation_updates"], state["frozen_updates"]
+        self.updates, self.imitation_updates, self._critic_ready = state["counts"]
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
 
-    def _loss(self, batch: dict[str, Tensor], anneal: float) -> tuple[Tensor, dict[str, Tensor]]:
-        policy, near = self.actor(batch["image"], batch["state"])
-        if self.stage == IMITATION:
-            (loss, terms), nearness_weight = imitation_loss(self.cfg.imitation, policy, batch), self.cfg.imitation.nearness_weight
-        else:
-            (loss, terms), nearness_weight = ppo_loss(self.cfg.ppo, policy, batch, anneal), self.cfg.ppo.nearness_weight
-        terms["nearness"] = F.smooth_l1_loss(near, batch["nearness"], beta=0.05)
-        value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
-        named = {f"{self.stage}/{name}": term for name, term in terms.items()}
-        return loss + nearness_weight * terms["nearness"] + value_loss, {**named, "critic/loss": value_loss}
-
-    def _anneal(self, updates: float) -> float:
-        """The share of the full learning rate. It falls linearly to 0 at the end of each stage."""
-        if self.stage == IMITATION:
-            return min(updates / WARMUP_UPDATES, 1.0, 1.25 * (1 - updates / self.imitation_updates))
-        first = self.imitation_updates + self._frozen_updates
-        return 0.0 if updates < first else 1 - (updates - first) / (self.total_updates - first)
-
-    def _current_teacher(self) -> Teacher | None:
-        if self.stage == PPO:
-            self._teacher = None  # its fields are large
-        elif self._teacher is None:
+    def _imitate(self) -> Iterator[dict[str, float]]:
+        cfg, lessons = self.cfg.imitation, math.ceil(self.cfg.rollout_steps / POOL)
+        if self._teacher is None:
             assert isinstance(self.actor.head, Steering)
-            self._teacher = Teacher(self.cfg.imitation, self.rollouts.env, self.actor.head)
-        return self._teacher
+            self._teacher = Teacher(cfg, self.cfg, self.rollouts.env.fleet.airframe.radius, self.actor.head)
+        for number in range(self.updates * lessons, (self.updates + 1) * lessons):
+            lesson = self._teacher.lesson(number)
+            self.actor.normalizer.update(lesson["state"])
+            policy, near = self.actor(lesson["image"], lesson["state"])
+            left = 1 - number / (self.imitation_updates * lessons)
+            rate = cfg.learning_rate * min((number + 1) / WARMUP_LESSONS, left)
+            yield self._step_actor(*imitation_loss(cfg, policy, lesson), near, lesson, cfg.nearness_weight, rate)
+
+    def _reinforce(self) -> Iterator[dict[str, float]]:
+        cfg, count, self._teacher = self.cfg.ppo, self.cfg.rollout_steps, None  # the teacher's fields are large
+        generator = torch.Generator().manual_seed(self._seed("update", self.updates))
+        samples, figures = self.rollouts.collect(self.actor, self.critic, generator)
+        yield figures
+        ready = self.updates >= self._critic_ready
+        anneal = (self.total_updates - self.updates) / (self.total_updates - self._critic_ready)
+        rate = cfg.learning_rate * anneal * self.rollouts.curriculum.learning_rate_scale
+        for _ in range(cfg.epochs):
+            for rows in torch.randperm(count, generator=generator).tensor_split(max(count // cfg.minibatch, 1)):
+                batch = {name: column.index_select(0, rows) for name, column in samples.items()}
+                value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
+                self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
+                yield {"critic/loss": value_loss.item()}
+                if ready:
+                    policy, near = self.actor(batch["image"], batch["state"])
+                    yield self._step_actor(*ppo_loss(cfg, policy, batch, anneal), near, batch, cfg.nearness_weight, rate)
+        # Only now, or the old and new log-probabilities would come from differently scaled inputs.
+        self.critic.normalizer.update(samples["critic"])
+        if ready:
+            self.actor.normalizer.update(samples["state"])
+
+    def _step_actor(
+        self, loss: Tensor, terms: dict[str, Tensor], near: Tensor, batch: dict[str, Tensor], nearness_weight: float, rate: float
+    ) -> dict[str, float]:
+        terms["nearness"] = F.smooth_l1_loss(near, batch["nearness"], beta=0.05)
+        self._actor_optimizer.step(loss + nearness_weight * terms["nearness"], rate)
+        return {f"{self.stage}/learning_rate": rate, **{f"{self.stage}/{name}": term.item() for name, term in terms.items()}}
 
     def _parts(self) -> dict[str, Any]:
-        return {"actor": self.actor, "critic": self.critic, "optimizer": self._optimizer, "rollouts": self.rollouts}
+        networks = {"actor": self.actor, "critic": self.critic, "rollouts": self.rollouts}
+        return {**networks, "actor_optimizer": self._actor_optimizer, "critic_optimizer": self._critic_optimizer}
 
     def _seed(self, purpose: str, number: int) -> int:
         return int(episode_keys(self.cfg.seed, purpose, [0], number)[0])

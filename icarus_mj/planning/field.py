@@ -23,7 +23,7 @@ from icarus_mj.scalars import (
     norm,
     vec,
 )
-from icarus_mj.scene.geoms import PLANE, local_distance
+from icarus_mj.scene.geoms import PLANE, local_distance, reach_along
 
 CELL_M = F32(0.2)
 MARGIN_M = F32(0.6)  # of clearance, under which a metre costs more than 1
@@ -111,8 +111,7 @@ def _nodes(grid: Array, corner: Vec, geom: Array, reach: Real, axis: int) -> tup
     """The range of nodes along an axis that may be within `reach` of a geom."""
     if geom.kind == PLANE:
         return 0, grid.shape[axis]
-    for i in range(3):
-        reach += abs(geom.rot[axis, i]) * geom.half[i]
+    reach += reach_along(geom, axis)
     middle = geom.pos[axis] - corner[axis]
     return max(int((middle - reach) / CELL_M) + 1, 0), min(int((middle + reach) / CELL_M) + 1, grid.shape[axis])
 

@@ -12,11 +12,12 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from icarus_mj.env import Env
 from icarus_mj.jit import parallel_kernel, scalar
 from icarus_mj.planning.field import CELL_M, MARGIN_M, cost_at, fill_field, slowness
 from icarus_mj.scalars import F32, ZERO, Array, Real, along, columns, into, lesser, minus, norm, scaled, vec
 from icarus_mj.scene.geoms import BOX, CYLINDER, ELLIPSOID, PLANE, SPHERE, distance_to, local_distance
+from icarus_mj.scene.scene import Scene
+from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tasks.frames import body_axes_h, to_heading, yaw_and_up
 
 SAMPLES, HORIZON_S = 6, 0.75
@@ -35,25 +36,26 @@ class Advice(NamedTuple):
 
 
 class Planner:
-    def __init__(self, env: Env) -> None:
-        self._env = env
-        self._planned = np.full(env.cfg.num_envs, -1)  # the episode that each field is for
-        self._shapes = np.zeros((env.cfg.num_envs, 3), np.int64)
-        self._fields = np.zeros((env.cfg.num_envs, 0), np.float32)
+    """Plans for a vehicle of `radius` in each of `worlds`, again whenever a world's scene is replaced."""
 
-    def advise(self, directions_b: Tensor) -> Advice:
-        """Scores unit directions (K, 3), given in the body frame, in every world as it stands now."""
-        env, cruise = self._env, self._env.cfg.task.cruise_m_s
-        worlds, fleet = env.worlds, env.fleet
+    def __init__(self, worlds: Worlds, radius: float, cruise_m_s: float) -> None:
+        self._worlds, self._radius, self._cruise = worlds, F32(radius), cruise_m_s
+        self._planned: dict[int, Scene] = {}
+        self._shapes = np.zeros((len(worlds.geoms), 3), np.int64)
+        self._fields = np.zeros((len(worlds.geoms), 0), np.float32)
+
+    def advise(self, directions_b: Tensor, pos: Array, quat: Array, vel_w: Array) -> Advice:
+        """Scores unit directions (K, 3), given in the body frame, for a vehicle in each world."""
+        worlds, cruise = self._worlds, self._cruise
         corners = worlds.extent[:, 0] - PAD
         self._plan(corners)
-        yaw, up_b = yaw_and_up(torch.from_numpy(fleet.quat).float())
+        yaw, up_b = yaw_and_up(torch.from_numpy(quat).float())
         directions_h = directions_b @ body_axes_h(up_b)
         commands_w = cruise * to_heading(directions_h, -yaw).mT.contiguous()
-        offset = torch.from_numpy(worlds.goal - fleet.pos).float()
+        offset = torch.from_numpy(worlds.goal - pos).float()
         horizon = (offset.norm(dim=-1) / cruise).clamp(0.1, HORIZON_S)  # stop at the goal
         cost, clearance = torch.empty(2, *directions_h.shape[:2])
-        vehicles = (fleet.pos, fleet.vel_w, commands_w.numpy(), horizon.numpy(), F32(fleet.airframe.radius))
+        vehicles = (pos, vel_w, commands_w.numpy(), horizon.numpy(), self._radius)
         _score_all(worlds.geoms, worlds.count, self._fields, self._shapes, corners, *vehicles, cost.numpy(), clearance.numpy())
 
         offset_h = to_heading(offset[:, None], yaw)
@@ -65,16 +67,16 @@ class Planner:
         return Advice(cost - cost.amin(1, keepdim=True), cruise * caution * turning, yaw_rate)
 
     def _plan(self, corners: Array) -> None:
-        env, worlds = self._env, self._env.worlds
-        ids = np.flatnonzero(self._planned != env.episode)
+        worlds = self._worlds
+        ids = np.array([i for i, scene in worlds.scenes.items() if self._planned.get(i) is not scene])
         if not len(ids):
             return
-        self._planned[ids] = env.episode[ids]
+        self._planned = dict(worlds.scenes)
         self._shapes[ids] = np.ceil((worlds.extent[ids, 1] + PAD - corners[ids]) / CELL_M) + 1
         if (missing := self._shapes.prod(1).max() - self._fields.shape[1]) > 0:
             self._fields = np.pad(self._fields, ((0, 0), (0, missing)))
-        ends = (worlds.start, worlds.goal, F32(env.fleet.airframe.radius))
-        _plan_all(ids, worlds.geoms, worlds.count, self._fields, self._shapes, corners, *ends)
+        grids = (self._fields, self._shapes, corners)
+        _plan_all(ids, worlds.geoms, worlds.count, *grids, worlds.start, worlds.goal, self._radius)
 
 
 @scalar

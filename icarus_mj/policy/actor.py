@@ -97,7 +97,7 @@ class Actor(nn.Module):
         for first in range(0, count, BATCH):
             rows = torch.arange(first, first + BATCH).clamp(max=count - 1)
             image, state = (torch.as_tensor(obs[name]).index_select(0, rows) for name in ("image", "state"))
-            actions.append(self.head.action(self(image, state)[0].mode(), state))
+            actions.append(self.head.likeliest_action(self(image, state)[0], state))
         return torch.cat(actions)[:count]
 
     def _geometry(self, state: Tensor) -> Tensor:

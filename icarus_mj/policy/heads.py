@@ -77,6 +77,9 @@ class Head(nn.Module):
     def action(self, choice: Choice, state: Tensor) -> Tensor:
         return self._unclipped(choice, state).clamp(self.limits[0], self.limits[1])
 
+    def likeliest_action(self, policy: Mixture, state: Tensor) -> Tensor:
+        return self.action(policy.mode(), state)
+
     def _unclipped(self, choice: Choice, state: Tensor) -> Tensor:
         low, high, hover = self.limits
         return hover + self.SPAN * (high - low) * choice.values
@@ -95,6 +98,15 @@ class Steering(Head):
 
     def mixture(self, cells: Tensor) -> Mixture:
         return Mixture(cells[..., 0].log_softmax(1), cells[..., 1:], self.log_std)
+
+    def likeliest_action(self, policy: Mixture, state: Tensor) -> Tensor:
+        """The mean over the likeliest cell and its eight neighbours, which flies more smoothly than it alone."""
+        best = policy.log_weights.argmax(1)
+        offsets = self.rays[:, 1:] - self.rays[best, None, 1:]
+        near = offsets.abs().amax(2) < 1.5 * self._offset_unit / self.OFFSET_UNIT
+        values = policy.means + nn.functional.pad(offsets / self._offset_unit, (0, policy.means.shape[2] - 2))
+        weights = policy.log_weights.masked_fill(~near, -torch.inf).softmax(1)
+        return self.action(Choice(best, (weights[..., None] * values).sum(1)), state)
 
     def values_for(self, offset: Tensor, speed: Tensor, yaw_rate: Tensor) -> Tensor:
         """The values (..., D) that give an offset (..., 2) from a cell's ray, a speed and a yaw rate."""

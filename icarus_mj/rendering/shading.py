@@ -27,13 +27,16 @@ I32 = np.int32
 
 
 @scalar
-def flat_texel(scale: Vec, side: Real, p: Vec, normal: Vec, footprint: Real) -> Real:
-    """Index within a 2-D texture, projected along whichever axis of the geom the surface faces most."""
+def flat_texel(scale: Vec, side: Real, corner: Vec, p: Vec, normal: Vec, footprint: Real) -> Real:
+    """Index within a 2-D texture, projected along whichever axis of the geom the surface faces most.
+
+    As in MuJoCo, it begins at a corner of the geom: `corner` is its half size, or 0 where that is infinite.
+    """
     x, y, z = abs(normal[0]), abs(normal[1]), abs(normal[2])
     on_z = z >= greater(x, y)
-    u = p[1] * scale[1] if (x > y) & (not on_z) else p[0] * scale[0]
-    v = p[1] * scale[1] if on_z else p[2] * scale[2]
-    return _texel(side, u + HALF, HALF - v, footprint * greater(scale[0], scale[1]))
+    u = (corner[1] + p[1]) * scale[1] if (x > y) & (not on_z) else (corner[0] + p[0]) * scale[0]
+    v = (corner[1] - p[1]) * scale[1] if on_z else (corner[2] - p[2]) * scale[2]
+    return _texel(side, u, v, footprint * greater(scale[0], scale[1]))
 
 
 @scalar

@@ -252,12 +252,13 @@ def _mapped_surface(tile: Array, kind: int, cube: bool, entry: Array, pixel: Rea
     """Notes the normal (in the camera's frame), texel and tint of the pixels that show this geom."""
     half, origin, axes, geom = vec(entry.half), vec(entry.origin), columns(entry.axes), entry.geom
     scale, side, offset, tint, zero = vec(entry.scale), entry.side, entry.offset, entry.tint, tile.zero
+    corner = (half[0] if half[0] < INF else ZERO, half[1] if half[1] < INF else ZERO, half[2])
     for i in range(PIXELS):
         ray = out_of(axes, (ONE, tile.left[i], tile.up[i]))
         p = along(origin, ray, tile.depth[i])
         n = normal(kind, half, p)
         footprint = tile.depth[i] * pixel / (F32(0.15) + abs(dot(n, ray)))  # wider at a grazing angle
-        texel = cube_texel(scale, side, p, footprint) if cube else flat_texel(scale, side, p, n, footprint)
+        texel = cube_texel(scale, side, p, footprint) if cube else flat_texel(scale, side, corner, p, n, footprint)
         mine, facing = tile.geom[i] == geom, into(axes, n)
         tile.texel[i] = _pick(zero, mine, I32(offset + texel), tile.texel[i])
         tile.tint[i] = _pick(zero, mine, tint, tile.tint[i])

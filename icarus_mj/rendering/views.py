@@ -1,6 +1,7 @@
 """`icarus_mj.render`: views of one scene."""
 
 from functools import lru_cache
+from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +32,8 @@ def render(
     """
     camera = CameraConfig(width, height, fovy)
     check_config(camera)
+    if not all(isinstance(number, Integral) for number in (width, height, seed)):
+        raise InputError(f"width, height and seed must be whole numbers, not {width}, {height} and {seed}")
     if quality not in QUALITIES:
         raise InputError(f"quality must be one of {', '.join(QUALITIES)}, not {quality!r}")
     pos, quat = np.asarray(pos, np.float64), np.asarray(quat, np.float64)

@@ -1,7 +1,7 @@
 """Straight corridors, cluttered with pillars, crates, balls and pipes, and cut by doorways.
 
-A winding route is drawn first, and whatever would come near it is drawn again: so every corridor can be
-flown, without a search.
+Obstacles are placed without regard to any route, and a corridor is drawn again until one is found. Keeping
+a route clear from the start would be quicker, but leaves a telltale gap that makes the task far easier.
 """
 
 import math
@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from icarus_mj.jit import kernel, scalar
-from icarus_mj.scalars import F32, Array, vec
+from icarus_mj.scalars import F32, INF, Array, lesser, vec
 from icarus_mj.scene.geoms import BARE, BOX, CYLINDER, GEOM, SPHERE, segment_distance
+from icarus_mj.scene.route import find_route
 from icarus_mj.scene.scene import Scene
 from randomization.streams import uniform_at
 
@@ -25,13 +26,11 @@ class Level(NamedTuple):
 
 
 LEVELS = {
-    "easy": Level(10, 1, (1.5, 2.0), 0.6, False),
-    "medium": Level(22, 1, (1.05, 1.2), 0.42, True),
-    "hard": Level(32, 2, (0.9, 1.05), 0.36, True),
+    "easy": Level(10, 1, (1.5, 2.0), 0.55, False),
+    "medium": Level(22, 1, (1.1, 1.2), 0.42, True),
+    "hard": Level(30, 2, (0.9, 1.05), 0.33, True),
 }
 LENGTH_M, TIME_LIMIT_S = 30.0, 15.0
-WAYPOINTS = 13
-MAX_SLOPE_Y, MAX_SLOPE_Z = 0.5, 0.25  # of the route
 SHELL = 6  # floor, ceiling and four walls
 MAX_GEOMS = max(SHELL + 2 * level.doorways + level.obstacles for level in LEVELS.values())
 
@@ -40,10 +39,15 @@ def corridor(key: int | np.uint64, difficulty: str = "medium") -> Scene:
     """The corridor that belongs to `key`: any whole number, or an episode's key."""
     level = LEVELS[difficulty]
     geoms = np.zeros(SHELL + 2 * level.doorways + level.obstacles, GEOM)
-    route, doorways = np.zeros((WAYPOINTS, 3)), np.zeros((level.doorways, 7))
-    stream = np.array([key, 0], np.uint64)
-    _fill(stream, geoms, route, doorways, level.doorway_width_m, level.route_clearance_m, level.blocked)
-    return Scene(f"corridor-{difficulty}", geoms, route[0], route[-1], TIME_LIMIT_S, doorways=doorways, route=route)
+    ends, doorways, stream = np.zeros((2, 3)), np.zeros((level.doorways, 7)), np.array([key, 0], np.uint64)
+    while True:
+        side, height = _fill(stream, geoms, ends, doorways, level.doorway_width_m)
+        if level.blocked and not _blocked(geoms, ends):
+            continue
+        route = find_route(geoms[SHELL:], ends, side, height, level.route_clearance_m)
+        if len(route):
+            name = f"corridor-{difficulty}"
+            return Scene(name, geoms, ends[0], ends[1], TIME_LIMIT_S, doorways=doorways, route=route)
 
 
 @scalar
@@ -76,26 +80,9 @@ def _build_shell(geoms: Array, side: float, height: float) -> None:
 
 
 @scalar
-def _draw_route(stream: Array, route: Array, side: float, height: float, clearance: float) -> None:
-    spacing, edge = LENGTH_M / (WAYPOINTS - 1), max(clearance, 0.65)
-    y, z = _draw(stream, 0.8 - side, side - 0.8), _draw(stream, 1.0, height - 1.0)
-    for k in range(WAYPOINTS):
-        route[k, 0], route[k, 1], route[k, 2] = k * spacing, y, z
-        dy, dz = MAX_SLOPE_Y * spacing, MAX_SLOPE_Z * spacing
-        y = _draw(stream, max(y - dy, edge - side), min(y + dy, side - edge))
-        z = _draw(stream, max(z - dz, edge), min(z + dz, height - edge))
-
-
-@scalar
-def _draw_doorway(
-    stream: Array, leaves: Array, doorway: Array, route: Array, span: Array, room: Array, width: float
-) -> None:
-    """A cross wall at some x in `span`, open where the route passes."""
+def _draw_doorway(stream: Array, leaves: Array, doorway: Array, x: float, room: Array, width: float) -> None:
     side, up = room[0], room[1] / 2
-    x = _draw(stream, span[0], span[1])
-    k, fraction = divmod(x * (WAYPOINTS - 1) / LENGTH_M, 1.0)
-    y = route[int(k), 1] * (1.0 - fraction) + route[int(k) + 1, 1] * fraction
-    y = min(max(y, width / 2 + 0.02 - side), side - width / 2 - 0.02)
+    y = _draw(stream, width / 2 + 0.1 - side, side - width / 2 - 0.1)
     for i in range(2):
         sign = 2.0 * i - 1.0
         jamb, wall = y + sign * width / 2, sign * side
@@ -105,53 +92,43 @@ def _draw_doorway(
 
 
 @scalar
-def _draw_obstacle(stream: Array, geom: Array, choice: float, side: float, height: float) -> None:
-    x, y = _draw(stream, 2.5, LENGTH_M - 2.5), _draw(stream, 0.2 - side, side - 0.2)
+def _draw_obstacle(stream: Array, geom: Array, side: float, height: float) -> None:
+    choice = _draw(stream, 0.0, 1.0)
+    x, y = _draw(stream, 2.5, LENGTH_M - 2.0), _draw(stream, 0.2 - side, side - 0.2)
     if choice < 0.38:  # pillar
         radius = _draw(stream, 0.08, 0.32)
         _place(geom, CYLINDER, (x, y, height / 2), (radius, radius, height / 2), 0.0, 0.0)
-    elif choice < 0.68:  # crate
+    elif choice < 0.66:  # crate
         half = (_draw(stream, 0.2, 0.52), _draw(stream, 0.2, 0.52), _draw(stream, 0.35, 1.15))
         _place(geom, BOX, (x, y, half[2]), half, _draw(stream, 0.0, math.pi), 0.0)
-    elif choice < 0.84:  # ball
+    elif choice < 0.88:  # ball
         radius = _draw(stream, 0.2, 0.5)
-        _place(geom, SPHERE, (x, y, _draw(stream, 0.5, height - 0.5)), (radius, radius, radius), 0.0, 0.0)
+        _place(geom, SPHERE, (x, y, _draw(stream, 0.6, height - 0.6)), (radius, radius, radius), 0.0, 0.0)
     else:  # pipe
         radius = _draw(stream, 0.05, 0.16)
-        pos = (x, 0.0, _draw(stream, 0.4, height - 0.4))
+        pos = (x, 0.0, _draw(stream, 0.5, height - 0.5))
         _place(geom, CYLINDER, pos, (radius, radius, side), 0.0, math.pi / 2)
 
 
 @kernel
-def _crowds(geoms: Array, route: Array, stride: int, clearance: float) -> bool:
-    """Whether any geom comes within `clearance` of the line through every `stride`th waypoint."""
-    limit = F32(clearance)
-    for g in range(len(geoms)):
-        for k in range(0, len(route) - 1, stride):
-            if segment_distance(geoms[g], vec(route[k]), vec(route[k + stride]), limit) < limit:
-                return True
-    return False
+def _fill(stream: Array, geoms: Array, ends: Array, doorways: Array, widths: Array) -> tuple[float, float]:
+    """Draws a whole corridor, flyable or not, and returns its half width and height."""
+    side, height = _draw(stream, 1.5, 2.5), _draw(stream, 2.6, 3.4)
+    _build_shell(geoms, side, height)
+    for k in range(2):
+        ends[k, 0], ends[k, 1], ends[k, 2] = k * LENGTH_M, _draw(stream, 0.8 - side, side - 0.8), _draw(stream, 0.9, height - 0.9)
+    share = (LENGTH_M - 8.0) / len(doorways)
+    for d in range(len(doorways)):
+        x, width = _draw(stream, 5.0 + d * share, 3.0 + (d + 1) * share), _draw(stream, widths[0], widths[1])
+        _draw_doorway(stream, geoms[SHELL + 2 * d :], doorways[d], x, (side, height), width)
+    for g in range(SHELL + 2 * len(doorways), len(geoms)):
+        _draw_obstacle(stream, geoms[g], side, height)
+    return side, height
 
 
 @kernel
-def _fill(
-    stream: Array, geoms: Array, route: Array, doorways: Array, widths: Array, clearance: float, blocked: bool
-) -> None:
-    first_obstacle = SHELL + 2 * len(doorways)
-    while True:
-        side, height = _draw(stream, 1.5, 2.5), _draw(stream, 2.6, 3.4)
-        _build_shell(geoms, side, height)
-        _draw_route(stream, route, side, height, clearance)
-        share = (LENGTH_M - 6.0) / len(doorways)
-        for d in range(len(doorways)):
-            span, width = (4.0 + d * share, 2.0 + (d + 1) * share), _draw(stream, widths[0], widths[1])
-            _draw_doorway(stream, geoms[SHELL + 2 * d :], doorways[d], route, span, (side, height), width)
-        if _crowds(geoms[SHELL:first_obstacle], route, 1, clearance):
-            continue
-        for g in range(first_obstacle, len(geoms)):
-            choice, tries = _draw(stream, 0.0, 1.0), 0
-            while tries == 0 or _crowds(geoms[g : g + 1], route, 1, clearance):
-                tries += 1  # the kind is kept for a while, or those that fit easily would take over
-                _draw_obstacle(stream, geoms[g], choice if tries < 20 else 0.0, side, height)
-        if not blocked or _crowds(geoms, route, WAYPOINTS - 1, 0.0):
-            return
+def _blocked(geoms: Array, ends: Array) -> bool:
+    least = INF
+    for g in range(len(geoms)):
+        least = segment_distance(geoms[g], vec(ends[0]), vec(ends[1]), lesser(least, F32(0.01)))
+    return least <= 0

@@ -44,6 +44,12 @@ GEOM = np.dtype(
 
 
 @scalar
+def reach_along(geom: Array, axis: int) -> Real:
+    """Half the extent of a geom's box along an axis of the world. Not for planes."""
+    return dot(vec(geom.half), (abs(geom.rot[axis, 0]), abs(geom.rot[axis, 1]), abs(geom.rot[axis, 2])))
+
+
+@scalar
 def distance_to(geom: Array, point: Vec) -> Real:
     """Signed distance from a world point to a geom."""
     return local_distance(geom.kind, vec(geom.half), into(columns(geom.rot), minus(point, vec(geom.pos))))

@@ -137,11 +137,12 @@ def _lighting(model: mujoco.MjModel, data: mujoco.MjData) -> Lighting:
     lights["exponent"] = np.where(spot, model.light_exponent[on], 0.0)
     lights["directional"] = model.light_type[on] == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
     head = model.vis.headlight
+    head_on = head.active != 0  # the default, "auto", is on in MuJoCo's classic renderer
     skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)
     return Lighting(
         lights,
-        ambient=_color(model.light_ambient[on].sum(0) + head.active * head.ambient),
-        headlight=_color(head.active * head.diffuse),
+        ambient=_color(model.light_ambient[on].sum(0) + head_on * head.ambient),
+        headlight=_color(head_on * head.diffuse),
         sky=_color(_texture(model, skies[0]).mean((0, 1, 2)) / 255) if len(skies) else Lighting.sky,
     )
 

@@ -84,6 +84,7 @@ def _add_material(spec: mujoco.MjSpec, name: str, material: Material) -> None:
 
 def _add_lighting(spec: mujoco.MjSpec, lighting: Lighting) -> None:
     head, kinds = spec.visual.headlight, mujoco.mjtLightType
+    head.active = 1  # it carries the ambient light
     head.ambient, head.diffuse, head.specular = lighting.ambient, lighting.headlight, [0.0] * 3
     spec.add_texture(
         type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,

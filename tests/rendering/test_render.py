@@ -1,4 +1,5 @@
 import dataclasses
+import os
 
 import imageio.v3 as iio
 import mujoco
@@ -25,6 +26,8 @@ def free_poses(scene, rng, count):
 
 def opengl(path, pos, quat, width, height):
     """MuJoCo's own picture, depth and segmentation."""
+    if os.environ.get("MUJOCO_GL") != "osmesa":
+        pytest.skip("needs OSMesa (libosmesa6 on Debian)")
     spec = mujoco.MjSpec.from_file(str(path))
     spec.worldbody.add_body(pos=pos, quat=quat).add_camera(name="eye", xyaxes=[0, -1, 0, 0, 0, 1], fovy=90)
     model = spec.compile()

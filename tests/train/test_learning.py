@@ -44,7 +44,7 @@ def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypat
     env, steps, step = run.rollouts.env, [], run.rollouts.env.step
     env.worlds.time_limit[:8] = 0.15
     monkeypatch.setattr(env, "step", lambda action: steps.append(step(action)) or steps[-1])
-    samples, _ = run.rollouts.collect(run.actor, run.critic, None, torch.Generator().manual_seed(0))
+    samples, _ = run.rollouts.collect(run.actor, run.critic, torch.Generator().manual_seed(0))
     final_value = samples["final_value"].view(48, 32)
     assert steps[2].truncated[:8].all()
     assert torch.equal(final_value[2, :8], run.critic(critic_input(steps[2].ended.obs))[:8])

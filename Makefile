@@ -1,0 +1,27 @@
+# Each target installs what it needs into .venv, at the versions in requirements.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: train test lint bench install
+
+train: install
+	$(BIN)/python -m train.ppo $(ARGS)
+
+test: install
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable '.[bench]'
+	$(BIN)/python -m eval.bench $(ARGS)
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	touch $@
