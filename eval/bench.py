@@ -13,10 +13,17 @@ PARTS = ("render", "env", "ppo")
 
 def _parser() -> Parser:
     parser = Parser(prog="python -m eval.bench", description=__doc__)
-    parser.add_argument("--map", metavar="PATH", help="the world that is rendered (default: a textured medium corridor)")
+    parser.add_argument(
+        "--map", metavar="PATH", help="the world that is rendered (default: a textured medium corridor)"
+    )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--no-peers", action="store_true", help="time icarus-mj alone")
-    parser.add_argument("--peer-script", type=Path, metavar="FILE.py", help="takes MAP WIDTH HEIGHT, and prints the peers' frames/s as a JSON object")
+    parser.add_argument(
+        "--peer-script",
+        type=Path,
+        metavar="FILE.py",
+        help="takes MAP WIDTH HEIGHT, and prints the peers' frames/s as a JSON object",
+    )
     return parser
 
 

@@ -36,14 +36,18 @@ def find_maps(names: Sequence[str]) -> dict[str, list[Scene]]:
 
 def require_flyable(scene: Scene, radius: float) -> None:
     if scene.goal is None:
-        raise InputError(f'{scene.name}: no site named "goal"; add <site name="goal" pos="x y z" size="0.5"/>')
+        raise InputError(
+            f'{scene.name}: no site named "goal"; add <site name="goal" pos="x y z" size="0.5"/>'
+        )
     if np.linalg.norm(scene.goal - scene.start) <= scene.goal_radius:
         raise InputError(f'{scene.name}: the "start" site lies within the goal')
     if scene.time_limit > MAX_TIME_LIMIT_S:
         raise InputError(f"{scene.name}: time_limit may be at most {MAX_TIME_LIMIT_S:.0f} s")
     room = swept_distance(Worlds.of([scene]), np.array([0]), scene.start[None, None])[0]
     if room <= radius:
-        raise InputError(f'{scene.name}: the "start" site is {room:.2f} m from a geom; the vehicle needs {radius:.2f} m')
+        raise InputError(
+            f'{scene.name}: the "start" site is {room:.2f} m from a geom; the vehicle needs {radius:.2f} m'
+        )
 
 
 def trial(scene: Scene, seed: int, wind_m_s: float, base_seed: int) -> Trial:
@@ -60,7 +64,9 @@ def _group(name: str) -> list[Scene]:
     if path.is_file():
         return [load_map(name)]
     if path.is_dir():
-        files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in (".xml", ".mjcf") and f.name[0] != "."]
+        files = [
+            f for f in sorted(path.iterdir()) if f.suffix.lower() in (".xml", ".mjcf") and f.name[0] != "."
+        ]
         if not files:
             raise InputError(f"{name}: the folder holds no .xml or .mjcf map")
         return [load_map(file) for file in files]

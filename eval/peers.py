@@ -44,10 +44,18 @@ def add_camera(body: mujoco.MjsBody) -> None:
 
 
 def fastest_opengl(model: mujoco.MjModel, width: int, height: int) -> Callable[[mujoco.MjData], np.ndarray]:
-    for setting, value in {"offsamples": 0, "shadowsize": 0, "numslices": 12, "numstacks": 6, "numquads": 1}.items():
+    for setting, value in {
+        "offsamples": 0,
+        "shadowsize": 0,
+        "numslices": 12,
+        "numstacks": 6,
+        "numquads": 1,
+    }.items():
         setattr(model.vis.quality, setting, value)
     renderer = mujoco.Renderer(model, height, width)
-    renderer.scene.flags[[int(mujoco.mjtRndFlag.mjRND_SHADOW), int(mujoco.mjtRndFlag.mjRND_REFLECTION)]] = False
+    renderer.scene.flags[[int(mujoco.mjtRndFlag.mjRND_SHADOW), int(mujoco.mjtRndFlag.mjRND_REFLECTION)]] = (
+        False
+    )
 
     def draw(data: mujoco.MjData) -> np.ndarray:
         renderer.update_scene(data, CAMERA)
@@ -72,7 +80,9 @@ def _warp(model: mujoco.MjModel, places: np.ndarray, width: int, height: int) ->
     worlds.mocap_pos.numpy()[:, -1] = places
     mujoco_warp.fwd_kinematics(on_device, worlds)
     onboard = [camera == model.camera(CAMERA).id for camera in range(model.ncam)]
-    context = mujoco_warp.create_render_context(model, len(places), (width, height), render_rgb=True, cam_active=onboard)
+    context = mujoco_warp.create_render_context(
+        model, len(places), (width, height), render_rgb=True, cam_active=onboard
+    )
     mujoco_warp.refit_bvh(on_device, worlds, context)
     return lambda: mujoco_warp.render(on_device, worlds, context)
 
@@ -85,7 +95,9 @@ def _work(name: str, path: str, width: str, height: str) -> None:
     spec = mujoco.MjSpec.from_file(path)
     add_camera(spec.worldbody.add_body(mocap=True))
     model = spec.compile()
-    draw = PEERS[name](model, np.linspace(model.site("start").pos, model.site("goal").pos, VIEWS), int(width), int(height))
+    draw = PEERS[name](
+        model, np.linspace(model.site("start").pos, model.site("goal").pos, VIEWS), int(width), int(height)
+    )
     draw()
     print(READY, flush=True)
     sys.stdin.read()

@@ -38,7 +38,9 @@ class Episode(NamedTuple):
 
 def draws_record(draws: dict[str, NDArray[np.float64]]) -> np.void:
     """An episode's draws as one flat record. Axes and rotors are numbered: `dynamics.inertia.2`."""
-    names = tuple(f"{key}.{i}" if np.ndim(value) else key for key, value in draws.items() for i in range(np.size(value)))
+    names = tuple(
+        f"{key}.{i}" if np.ndim(value) else key for key, value in draws.items() for i in range(np.size(value))
+    )
     return np.hstack(list(draws.values())).view(_record_type(names))[0]
 
 
@@ -54,10 +56,16 @@ def summarize(episodes: Sequence[Episode]) -> dict[str, Any]:
     return {
         **_figures(episodes),
         "groups": [
-            {"group": group, "wind": wind, **_figures([e for e in episodes if (e.group, e.wind) == (group, wind)])}
+            {
+                "group": group,
+                "wind": wind,
+                **_figures([e for e in episodes if (e.group, e.wind) == (group, wind)]),
+            }
             for group, wind in parts
         ],
-        "policies": [{"policy": name, **_figures([e for e in episodes if e.policy == name])} for name in policies],
+        "policies": [
+            {"policy": name, **_figures([e for e in episodes if e.policy == name])} for name in policies
+        ],
     }
 
 
@@ -70,7 +78,12 @@ def table(summary: dict[str, Any]) -> str:
         parts.append(("all", "all", summary))
     rows = [["maps", "wind m/s", "episodes", *(f"{name} % (95%)" for name in endings), "speed m/s"]]
     for label, wind, part in parts:
-        rates = ["{:5.1f} ({:.1f}-{:.1f})".format(*np.multiply(100, [part[f"{name}_rate"], *part[f"{name}_interval"]])) for name in endings]
+        rates = [
+            "{:5.1f} ({:.1f}-{:.1f})".format(
+                *np.multiply(100, [part[f"{name}_rate"], *part[f"{name}_interval"]])
+            )
+            for name in endings
+        ]
         speed = "-" if part["speed_m_s"] is None else f"{part['speed_m_s']:.2f}"
         rows.append([label, wind, str(part["episodes"]), *rates, speed])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -83,7 +96,9 @@ def write(folder: Path, episodes: Sequence[Episode], summary: dict[str, Any]) ->
         writer = csv.writer(file)
         writer.writerow([*columns, *(episodes[0].draws.dtype.names or ())])
         for episode in episodes:
-            writer.writerow(map(_cell, [*(getattr(episode, name) for name in columns), *episode.draws.item()]))
+            writer.writerow(
+                map(_cell, [*(getattr(episode, name) for name in columns), *episode.draws.item()])
+            )
     with atomic(folder / "summary.json") as draft:
         draft.write_text(json.dumps({"format": FORMAT, **summary}, indent=2) + "\n", encoding="utf-8")
 

@@ -38,7 +38,9 @@ class BallEnv(gymnasium.Env):
         self._model = spec.compile()
         self._data, self._draw = mujoco.MjData(self._model), fastest_opengl(self._model, SIDE, SIDE)
         self._states, image = states, spaces.Box(0, 255, (SIDE, SIDE, 3), np.uint8)
-        self.observation_space = spaces.Dict(image=image, state=spaces.Box(-np.inf, np.inf, (states,))) if states else image
+        self.observation_space = (
+            spaces.Dict(image=image, state=spaces.Box(-np.inf, np.inf, (states,))) if states else image
+        )
         self.action_space = spaces.Box(-3.0, 3.0, (4,))
 
     def reset(self, **_: Any) -> tuple[Any, dict[str, Any]]:
@@ -72,7 +74,12 @@ def steps_per_s(network: str, path: str) -> float:
     actor = load_policy().actor
     states = len(actor.normalizer.mean) if network == "equal" else 0
     envs = SubprocVecEnv([partial(BallEnv, path, states)] * ENVS, start_method="fork")
-    equal = {"features_extractor_class": OurNetwork, "features_extractor_kwargs": {"actor": actor}, "net_arch": [], "normalize_images": False}
+    equal = {
+        "features_extractor_class": OurNetwork,
+        "features_extractor_kwargs": {"actor": actor},
+        "net_arch": [],
+        "normalize_images": False,
+    }
     model = PPO(
         "MultiInputPolicy" if states else "CnnPolicy",
         envs,

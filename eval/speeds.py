@@ -18,11 +18,11 @@ from eval.timing import rate
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
 from icarus_mj.policy.file import load_policy
+from icarus_mj.rendering.renderer import dressed
 from icarus_mj.rendering.views import render
+from icarus_mj.scene.corridor import corridor
 from icarus_mj.scene.mjcf_in import load_map
 from icarus_mj.scene.mjcf_out import save_map
-from icarus_mj.scene.corridor import corridor
-from icarus_mj.rendering.renderer import dressed
 from randomization.looks import LooksConfig
 from train.allocator import keep_freed_memory
 from train.config import TrainConfig
@@ -47,17 +47,29 @@ class Speeds:
     """`peer_script MAP WIDTH HEIGHT`, if given, prints the peers' frame rates as JSON in place of our own timing."""
 
     def __init__(self, path: str, with_peers: bool, peer_script: Path | None) -> None:
-        self._path, self._scene, self._with_peers, self._peer_script = path, load_map(path), with_peers, peer_script
+        self._path, self._scene, self._with_peers, self._peer_script = (
+            path,
+            load_map(path),
+            with_peers,
+            peer_script,
+        )
         if self._scene.goal is None:
             raise InputError(f'{path}: no site named "goal", which the camera moves towards')
         self._frame_rates: dict[tuple[int, int], dict[str, float]] = {}
 
     def render(self) -> Iterator[Row]:
         assert self._scene.goal is not None
-        pos, quat = np.linspace(self._scene.start, self._scene.goal, BATCH), np.tile([1.0, 0, 0, 0], (BATCH, 1))
+        pos, quat = (
+            np.linspace(self._scene.start, self._scene.goal, BATCH),
+            np.tile([1.0, 0, 0, 0], (BATCH, 1)),
+        )
         for size in SIZES:
             theirs = self._peer_frames(*size)
-            yield Row("render {}×{}, frames/s".format(*size), rate(partial(render, self._scene, pos, quat, *size), BATCH), theirs)
+            yield Row(
+                "render {}×{}, frames/s".format(*size),
+                rate(partial(render, self._scene, pos, quat, *size), BATCH),
+                theirs,
+            )
 
     def env(self) -> Iterator[Row]:
         """Under random commands, episodes are short, so there are more resets than in training."""
@@ -70,7 +82,10 @@ class Speeds:
 
     def ppo(self) -> Iterator[Row]:
         networks = {"SB3, stock CNN": "stock", "SB3, our network": "equal"} if self._with_peers else {}
-        theirs = {name: float(_last_line(name, "-m", "eval.sb3_baseline", kind, self._path)) for name, kind in networks.items()}
+        theirs = {
+            name: float(_last_line(name, "-m", "eval.sb3_baseline", kind, self._path))
+            for name, kind in networks.items()
+        }
         keep_freed_memory()
         cfg = load_config(TrainConfig, overrides=["imitation.share=0", "ppo.critic_warmup=0"])
         yield Row("PPO loop, steps/s", rate(Trainer(cfg, load_policy()).update, cfg.rollout_steps), theirs)
@@ -78,15 +93,24 @@ class Speeds:
     def _peer_frames(self, width: int, height: int) -> dict[str, float]:
         if self._with_peers and (width, height) not in self._frame_rates:
             if self._peer_script:
-                rates = json.loads(_last_line(str(self._peer_script), str(self._peer_script), self._path, str(width), str(height)))
+                rates = json.loads(
+                    _last_line(
+                        str(self._peer_script), str(self._peer_script), self._path, str(width), str(height)
+                    )
+                )
             else:
-                rates = {name: peers.peer_rate(name, self._path, width, height, numba.get_num_threads()) for name in peers.PEERS}
+                rates = {
+                    name: peers.peer_rate(name, self._path, width, height, numba.get_num_threads())
+                    for name in peers.PEERS
+                }
             self._frame_rates[width, height] = rates
         return self._frame_rates.get((width, height), {})
 
 
 def _last_line(name: str, *arguments: str) -> str:
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=os.environ | peers.ENVIRONMENT)
+    done = subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, env=os.environ | peers.ENVIRONMENT
+    )
     if done.returncode:
         raise InputError(f"{name} cannot run ({done.stderr.strip().rpartition(chr(10))[2]}); {peers.NEEDS}")
     return done.stdout.splitlines()[-1]

@@ -12,10 +12,35 @@ QUOTABLE_EPISODES = 1000
 
 def _parser() -> Parser:
     parser = Parser(prog="python -m eval.suite", description=__doc__, epilog="key=value changes a setting.")
-    parser.add_argument("--policy", nargs="+", action="extend", metavar="RUN_DIR|NAME", help="several count as training seeds (default: the newest run in runs/, else navigator)")
-    parser.add_argument("--maps", nargs="+", action="extend", metavar="PATH|NAME", help="files, folders or built-in names (default: corridor-easy, -medium and -hard)")
-    parser.add_argument("--seeds", type=whole_number(1, 10_000), default=5, metavar="N", help="flights of each map in each wind (default: 5)")
-    parser.add_argument("--wind", nargs="+", action="extend", type=float, metavar="M_S", help="mean wind speeds (default: 0 5)")
+    parser.add_argument(
+        "--policy",
+        nargs="+",
+        action="extend",
+        metavar="RUN_DIR|NAME",
+        help="several count as training seeds (default: the newest run in runs/, else navigator)",
+    )
+    parser.add_argument(
+        "--maps",
+        nargs="+",
+        action="extend",
+        metavar="PATH|NAME",
+        help="files, folders or built-in names (default: corridor-easy, -medium and -hard)",
+    )
+    parser.add_argument(
+        "--seeds",
+        type=whole_number(1, 10_000),
+        default=5,
+        metavar="N",
+        help="flights of each map in each wind (default: 5)",
+    )
+    parser.add_argument(
+        "--wind",
+        nargs="+",
+        action="extend",
+        type=float,
+        metavar="M_S",
+        help="mean wind speeds (default: 0 5)",
+    )
     parser.add_argument("--blind", action="store_true", help="show each vehicle another world's images")
     parser.add_argument("--trajectories", action="store_true", help="also write every flight as a CSV file")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in results/")
@@ -33,7 +58,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         from icarus_mj.policy.file import default_policy
 
         policies = args.policy or [default_policy()]
-        suite = Suite(policies, args.maps or list(BUILT_IN), range(args.seeds), args.wind or [0.0, 5.0], overrides)
+        suite = Suite(
+            policies, args.maps or list(BUILT_IN), range(args.seeds), args.wind or [0.0, 5.0], overrides
+        )
         out = args.out or new_folder(Path("results"))
         out.mkdir(parents=True, exist_ok=True)
         for name, policy in suite.policies.items():
@@ -41,7 +68,12 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         episodes = suite.run(args.blind, out if args.trajectories else None)
         summary = results.summarize(episodes)
-        conditions = {"standard": not overrides, "overrides": overrides, "blind": args.blind, "seeds": args.seeds}
+        conditions = {
+            "standard": not overrides,
+            "overrides": overrides,
+            "blind": args.blind,
+            "seeds": args.seeds,
+        }
         results.write(out, episodes, {**summary, **conditions, "versions": versions()})
         print(results.table(summary))
         if args.blind:

@@ -11,12 +11,33 @@ from icarus_mj.errors import InputError, one_line_errors
 
 def _parser() -> Parser:
     parser = Parser(prog="python -m eval.video", description=__doc__, epilog="key=value changes a setting.")
-    parser.add_argument("--policy", metavar="RUN_DIR|NAME", help="default: the newest run in runs/, else navigator")
-    parser.add_argument("--maps", nargs="+", default=["corridor-medium/0"], metavar="PATH|NAME", help="a file or a built-in map (default: corridor-medium/0); of several maps, the first")
-    parser.add_argument("--seed", type=whole_number(0, 2**63 - 1), default=0, metavar="N", help="picks the look, the vehicle and the gusts (default: 0)")
+    parser.add_argument(
+        "--policy", metavar="RUN_DIR|NAME", help="default: the newest run in runs/, else navigator"
+    )
+    parser.add_argument(
+        "--maps",
+        nargs="+",
+        default=["corridor-medium/0"],
+        metavar="PATH|NAME",
+        help="a file or a built-in map (default: corridor-medium/0); of several maps, the first",
+    )
+    parser.add_argument(
+        "--seed",
+        type=whole_number(0, 2**63 - 1),
+        default=0,
+        metavar="N",
+        help="picks the look, the vehicle and the gusts (default: 0)",
+    )
     parser.add_argument("--wind", type=float, default=5.0, metavar="M_S", help="mean wind speed (default: 5)")
-    parser.add_argument("--view", nargs="+", metavar="NAME", help="panels from left to right (default: chase policy)")
-    parser.add_argument("--out", type=Path, metavar="FILE", help=".mp4 or .gif (default: flight.mp4, or flight-2.mp4 if that exists)")
+    parser.add_argument(
+        "--view", nargs="+", metavar="NAME", help="panels from left to right (default: chase policy)"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="FILE",
+        help=".mp4 or .gif (default: flight.mp4, or flight-2.mp4 if that exists)",
+    )
     return parser
 
 
@@ -37,7 +58,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         policy, trial, out = suite.policies[name], suite.trials[0], args.out or _unused_name()
         flight = film(policy, suite.configs[name], trial, SPLIT, out, views)
         print(f"policy: {name} ({policy.path})")
-        print(f"{trial.scene.name}, seed {args.seed}, wind {args.wind:g} m/s: {flight.outcome.name} after {flight.time_s:.2f} s")
+        print(
+            f"{trial.scene.name}, seed {args.seed}, wind {args.wind:g} m/s: {flight.outcome.name} after {flight.time_s:.2f} s"
+        )
         print(f"wrote {out}")
 
 

@@ -19,7 +19,9 @@ class Parser(argparse.ArgumentParser):
 
     def parse_with_overrides(self, words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         # Folders are often named after settings, as in `--out lr=0.1` and `--policy a lr=0.1/run`.
-        takes_value = {name for action in self._actions if action.nargs != 0 for name in action.option_strings}
+        takes_value = {
+            name for action in self._actions if action.nargs != 0 for name in action.option_strings
+        }
         plain: list[str] = []
         overrides: list[str] = []
         for before, word in zip(["", *words], words, strict=False):

@@ -130,7 +130,9 @@ def _conform(node: DictConfig, layer: Any, prefix: str) -> None:
         elif isinstance(child, DictConfig):
             key = next(iter(child))
             example = f"{name}.{key!s}={child[key]}".replace(", ", ",")
-            raise InputError(f"{prefix}{name} is a group of settings, as in {example}; it cannot be {value!r}")
+            raise InputError(
+                f"{prefix}{name} is a group of settings, as in {example}; it cannot be {value!r}"
+            )
         elif isinstance(child, int) and isinstance(value, float) and value.is_integer():
             layer[name] = int(value)
         elif isinstance(child, ListConfig) and not isinstance(value, list):
@@ -138,7 +140,9 @@ def _conform(node: DictConfig, layer: Any, prefix: str) -> None:
 
 
 def _describe(error: OmegaConfBaseException) -> str:
-    if isinstance(error, ConfigKeyError | ConfigAttributeError) and dataclasses.is_dataclass(error.object_type):
+    if isinstance(error, ConfigKeyError | ConfigAttributeError) and dataclasses.is_dataclass(
+        error.object_type
+    ):
         known = [field.name for field in dataclasses.fields(error.object_type)]
         close = difflib.get_close_matches(str(error.key), known, n=1)
         hint = f"did you mean {close[0]!r}?" if close else "known keys are " + ", ".join(known)

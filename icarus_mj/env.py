@@ -84,7 +84,7 @@ class Env:
         self._all = np.arange(cfg.num_envs)
         self.episode = np.zeros(cfg.num_envs, np.int64)  # the number of each world's current episode
         self.steps = np.zeros(cfg.num_envs, np.int64)  # taken in it
-        self._last_action = np.zeros((cfg.num_envs, len(self.fleet.action_high)), np.float32)
+        self.last_action = np.zeros((cfg.num_envs, len(self.fleet.action_high)), np.float32)
         self._clearance, self._min_clearance, self._path, self._return = np.zeros((4, cfg.num_envs))
 
     def reset(self) -> Observation:
@@ -99,10 +99,12 @@ class Env:
         self.steps += 1
         transition = self._transition(command)
         task = self.cfg.task
-        terms = {name: weight * navigate.REWARDS[name](transition, task) for name, weight in task.rewards.items()}
+        terms = {
+            name: weight * navigate.REWARDS[name](transition, task) for name, weight in task.rewards.items()
+        }
         reward = torch.stack(list(terms.values())).sum(0)
         self._return += reward.numpy()
-        self._last_action[:] = command
+        self.last_action[:] = command
 
         obs, outcome = self.observe(), transition.outcome
         ended = self._ended(outcome.numpy(), obs)
@@ -119,7 +121,7 @@ class Env:
         frames = self.renderer.draw(
             self.cfg.camera, ids, fleet.camera_pos[ids], fleet.camera_quat[ids], segmentation=False
         )
-        known = (fleet.estimate, self.worlds.goal, self._last_action)
+        known = (fleet.estimate, self.worlds.goal, self.last_action)
         truth = (fleet.quat, fleet.vel_w, fleet.wind_w, fleet.mass_ratio, self._clearance)
         return {
             "image": torch.from_numpy(frames.rgb),
@@ -132,7 +134,10 @@ class Env:
     def state_dict(self) -> dict[str, Any]:
         """All that is needed to go on exactly. Scenes and looks follow from the episodes' numbers."""
         groups = {"env": self._counters(), "fleet": self.fleet.state_dict()}
-        return {group: {k: torch.from_numpy(v.copy()) for k, v in arrays.items()} for group, arrays in groups.items()}
+        return {
+            group: {k: torch.from_numpy(v.copy()) for k, v in arrays.items()}
+            for group, arrays in groups.items()
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, array in self._counters().items():
@@ -141,13 +146,13 @@ class Env:
         self.fleet.load_state_dict({name: value.numpy() for name, value in state["fleet"].items()})
 
     def _counters(self) -> dict[str, np.ndarray]:
-        names = ("episode", "steps", "_last_action", "_clearance", "_min_clearance", "_path", "_return")
+        names = ("episode", "steps", "last_action", "_clearance", "_min_clearance", "_path", "_return")
         return {name.lstrip("_"): getattr(self, name) for name in names}
 
     def _checked(self, action: Tensor) -> NDArray[np.float32]:
         command = action.detach().numpy()
-        if command.shape != self._last_action.shape:
-            raise InputError(f"the action must have shape {self._last_action.shape}, not {command.shape}")
+        if command.shape != self.last_action.shape:
+            raise InputError(f"the action must have shape {self.last_action.shape}, not {command.shape}")
         if np.isnan(command).any():
             raise InputError(f"the action of world {np.isnan(command).any(1).argmax()} holds a NaN")
         return np.clip(command, self.fleet.action_low, self.fleet.action_high).astype(np.float32)
@@ -172,7 +177,7 @@ class Env:
             inside=torch.from_numpy(beyond <= BOUNDS_MARGIN_M),
             late=torch.from_numpy((self.steps + 1) * self.dt_s > worlds.time_limit + 1e-9),
         )
-        change = torch.from_numpy(command - self._last_action)
+        change = torch.from_numpy(command - self.last_action)
         wind = torch.from_numpy(self.fleet.wind_w).norm(dim=-1).float()
         return Transition(self.dt_s, ranges[:, 0], ranges[:, 1], clearance, change, wind, outcome)
 
@@ -207,6 +212,8 @@ class Env:
             pos = pos + draws[:, :3] * np.minimum(task.start_jitter_m, room / (2 * np.sqrt(3)))[:, None]
             yaw, vel = yaw + task.start_jitter_rad * draws[:, 3], task.start_speed_m_s * draws[:, 4:]
         self.fleet.reset(ids, episodes.keys, pos, yaw, vel, episodes.wind_m_s, self.worlds.doorways[ids])
-        self._clearance[ids] = self._min_clearance[ids] = swept_distance(self.worlds, ids, pos[:, None]) - radius
+        self._clearance[ids] = self._min_clearance[ids] = (
+            swept_distance(self.worlds, ids, pos[:, None]) - radius
+        )
         self.steps[ids] = self._path[ids] = self._return[ids] = 0
-        self._last_action[ids] = self.fleet.hover_action
+        self.last_action[ids] = self.fleet.hover_action

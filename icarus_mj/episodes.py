@@ -36,11 +36,11 @@ def generate(cfg: WorldConfig, keys: Keys) -> list[Scene]:
     return [corridor(key, cfg.difficulty) for key in fork(keys, "layout")]
 
 
-def endless(cfg: WorldConfig, seed: int) -> Source:
+def endless(cfg: WorldConfig, seed: int, stream: str = "train") -> Source:
     """Training: a new layout for every episode."""
 
     def episodes(worlds: NDArray[np.int64], numbers: NDArray[np.int64]) -> Episodes:
-        keys = episode_keys(seed, "train", worlds, numbers)
+        keys = episode_keys(seed, stream, worlds, numbers)
         return Episodes(keys, generate(cfg, keys), None)
 
     return Source(episodes, MAX_GEOMS, "train", jitter=True)
@@ -58,7 +58,9 @@ def assigned(trials: Sequence[Trial], num_envs: int, split: str) -> Source:
     """World w flies trials w, w + num_envs and so on. Past the end they begin again."""
 
     def episodes(worlds: NDArray[np.int64], numbers: NDArray[np.int64]) -> Episodes:
-        scenes, keys, winds = zip(*(trials[i] for i in (numbers * num_envs + worlds) % len(trials)), strict=True)
+        scenes, keys, winds = zip(
+            *(trials[i] for i in (numbers * num_envs + worlds) % len(trials)), strict=True
+        )
         return Episodes(np.array(keys, np.uint64), scenes, np.array(winds, np.float64))
 
     return Source(episodes, max(len(trial.scene.geoms) for trial in trials), split, jitter=False)

@@ -33,11 +33,18 @@ BEHIND, ABOVE = 5.5, 1.4  # the chase camera's place, in vehicle radii
 HOLD_S = 1.0  # the last frame stays up, to show the outcome
 ENCODERS = {
     ".mp4": {"codec": "libx264", "quality": 6},
-    ".gif": {"codec": "gif", "pixelformat": "pal8", "quality": None, "output_params": ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse"]},
+    ".gif": {
+        "codec": "gif",
+        "pixelformat": "pal8",
+        "quality": None,
+        "output_params": ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse"],
+    },
 }
 
 
-def film(pilot: Pilot, cfg: EnvConfig, trial: Trial, split: str, path: Path, views: tuple[str, ...] = VIEWS) -> Flight:
+def film(
+    pilot: Pilot, cfg: EnvConfig, trial: Trial, split: str, path: Path, views: tuple[str, ...] = VIEWS
+) -> Flight:
     """Flies the trial and writes it to an `.mp4` or `.gif`, in simulated time."""
     if path.suffix.lower() not in ENCODERS:
         raise InputError(f"{path}: a video's name must end in {' or '.join(ENCODERS)}")
@@ -47,7 +54,10 @@ def film(pilot: Pilot, cfg: EnvConfig, trial: Trial, split: str, path: Path, vie
     panels = {"chase": _chase(cfg, trial, split, poses), "policy": _enlarged(flight.track["image"])}
     speeds = np.linalg.norm(np.gradient(poses[:, 1:4], poses[:, 0], axis=0), axis=1)
     encoder = ENCODERS[path.suffix.lower()]
-    with atomic(path) as draft, imageio.get_writer(draft, format="FFMPEG", fps=cfg.control_hz, **encoder) as writer:
+    with (
+        atomic(path) as draft,
+        imageio.get_writer(draft, format="FFMPEG", fps=cfg.control_hz, **encoder) as writer,
+    ):
         for step, images in enumerate(zip(*(panels[view] for view in dict.fromkeys(views)), strict=True)):
             last = step == len(poses) - 1
             caption = f"{poses[step, 0]:.1f} s   {speeds[step]:.1f} m/s   wind {trial.wind_m_s:g} m/s"
@@ -57,7 +67,9 @@ def film(pilot: Pilot, cfg: EnvConfig, trial: Trial, split: str, path: Path, vie
     return flight
 
 
-def _chase(cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64]) -> Iterator[NDArray[np.uint8]]:
+def _chase(
+    cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64]
+) -> Iterator[NDArray[np.uint8]]:
     airframe, world = load_airframe(cfg.airframe), np.array([0])
     scene, parts = _with_vehicle(trial.scene, vehicle_spec(airframe, cfg.physics_hz).compile())
     renderer = Renderer(Worlds.of([scene]), cfg.looks, split)
@@ -69,7 +81,9 @@ def _chase(cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64])
         moving["pos"], moving["rot"] = pose[1:4] + parts["pos"] @ attitude.T, attitude @ parts["rot"]
         x, y, z = pose[1:4] - eye + [0.0, 0.0, airframe.radius]
         aim = Rotation.from_euler("ZY", [np.arctan2(y, x), -np.arctan2(z, np.hypot(x, y))])
-        frames = renderer.draw(double, world, eye[None], aim.as_quat(scalar_first=True)[None], segmentation=False)
+        frames = renderer.draw(
+            double, world, eye[None], aim.as_quat(scalar_first=True)[None], segmentation=False
+        )
         yield np.asarray(Image.fromarray(frames.rgb[0]).reduce(2))
 
 
@@ -105,5 +119,7 @@ def _enlarged(images: NDArray[np.generic]) -> Iterator[NDArray[np.uint8]]:
 
 def _captioned(frame: NDArray[np.uint8], text: str) -> NDArray[np.uint8]:
     image = Image.fromarray(frame)
-    ImageDraw.Draw(image).text((10, 8), text, "white", ImageFont.load_default(18), stroke_width=2, stroke_fill="black")
+    ImageDraw.Draw(image).text(
+        (10, 8), text, "white", ImageFont.load_default(18), stroke_width=2, stroke_fill="black"
+    )
     return np.asarray(image)

@@ -48,5 +48,7 @@ def load(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise InputError(f"{path}: damaged, or not a policy or checkpoint of icarus-mj")
     if content["format"] > FORMAT:
-        raise InputError(f"{path}: it has format {content['format']}, and this release reads {FORMAT}; upgrade icarus-mj")
+        raise InputError(
+            f"{path}: it has format {content['format']}, and this release reads {FORMAT}; upgrade icarus-mj"
+        )
     return content

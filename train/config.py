@@ -19,7 +19,7 @@ MAX_POLICY_IMAGE_SIDE = 512
 
 @dataclass
 class TrainConfig(EnvConfig):
-    steps: int = field(default=3_600_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
+    steps: int = field(default=2_800_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     imitation: ImitationConfig = field(default_factory=ImitationConfig)
     ppo: PpoConfig = field(default_factory=PpoConfig)
@@ -34,9 +34,13 @@ class TrainConfig(EnvConfig):
         super().check()
         for name in ("width", "height"):
             if (size := getattr(self.camera, name)) % CELL or size > MAX_POLICY_IMAGE_SIDE:
-                raise ValueError(f"camera.{name} must be a multiple of {CELL} up to {MAX_POLICY_IMAGE_SIDE} to train, not {size}")
+                raise ValueError(
+                    f"camera.{name} must be a multiple of {CELL} up to {MAX_POLICY_IMAGE_SIDE} to train, not {size}"
+                )
         if self.imitation.share and not self.action.startswith("velocity"):
-            raise ValueError(f"imitation.share must be 0 with action={self.action}: the planner commands velocities")
+            raise ValueError(
+                f"imitation.share must be 0 with action={self.action}: the planner commands velocities"
+            )
         if self.rollout_steps < 2:
             raise ValueError("num_envs × ppo.horizon must be at least 2")
         if (size := self.rollout_steps * self.camera.width * self.camera.height * 4) > MAX_ROLLOUT_BYTES:

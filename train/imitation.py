@@ -1,70 +1,89 @@
-"""The warm start: learning what the planner would do, from views scattered through many worlds.
+"""The warm start: learning what the planner would do where the policy flies (DAgger), and elsewhere.
 
-Nothing is flown. In a flight, one frame is much like the last, and carrying on is nearly always right, so a
-network learns to trust its velocity over its eyes. Scattered views are all different, and many are on a
-collision course.
+In flight, carrying on is nearly always right, so a network learns to trust its velocity over its eyes. Half of
+the views are therefore moved onto collision courses. Each is seen once, in new looks, so none is learned by heart.
 """
 
+import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-
-from torch import Tensor
-from torch.nn import functional as F
 
 import numpy as np
 import torch
-from icarus_mj.env import EnvConfig
-from icarus_mj.episodes import generate
-from icarus_mj.rendering.renderer import Renderer
-from icarus_mj.scene.corridor import MAX_GEOMS
-from icarus_mj.scene.worlds import Worlds
-from icarus_mj.tasks import navigate
-from randomization.streams import episode_keys
-from train.scatter import scatter
-from icarus_mj.planning.planner import Advice, Planner
-from icarus_mj.policy.actor import split_cells
-from icarus_mj.policy.heads import Mixture, Steering, cell_rays
-from icarus_mj.rendering import nearness
+from torch import Tensor
+from torch.nn import functional as F
 
-POOL = 256  # layouts at a time, and so views in a lesson
-VIEWS_OF_A_LAYOUT = 256
+from icarus_mj.env import Env, EnvConfig
+from icarus_mj.episodes import endless
+from icarus_mj.physics.fleet import FleetConfig
+from icarus_mj.planning.planner import Advice, Planner
+from icarus_mj.policy.actor import PARTS, Actor, split_cells
+from icarus_mj.policy.heads import CELL, Mixture, Steering, cell_rays
+from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
+from icarus_mj.rendering import nearness
+from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.renderer import Renderer
+from icarus_mj.tasks import navigate
+from randomization.streams import Keys, episode_keys, fork
+from train.scatter import Array, scatter
+
+LESSON, ROUND = 256, 4  # views in a lesson; lessons in a round: as flown, scattered, and the mirror of each
+CONTROL_HZ = 5  # of the flights. Views closer in time would be too much alike.
 MAX_REGRET_M = 3.0  # any crash is as bad as another
 
 
 @dataclass
 class ImitationConfig:
-    share: float = field(default=0.7, metadata={"min": 0, "max": 1})  # of `steps`; 0 is PPO from scratch
-    learning_rate: float = field(default=1e-2, metadata={"above": 0})
+    share: float = field(default=0.9, metadata={"min": 0, "max": 1})  # of `steps`; 0 is PPO from scratch
+    learning_rate: float = field(default=8e-3, metadata={"above": 0})
     temperature_m: float = field(default=0.1, metadata={"above": 0})  # regret that divides a label by e
     regret_weight: float = field(default=3.0, metadata={"min": 0})
     nearness_weight: float = field(default=10.0, metadata={"min": 0})
 
 
 class Teacher:
-    """Makes lessons. It asks the planner about four directions in each cell of the image."""
+    """Keeps vehicles flying under the policy, and asks the planner about four directions in each image cell."""
 
-    def __init__(self, cfg: ImitationConfig, env: EnvConfig, radius: float, head: Steering) -> None:
-        self._cfg, self._env, self._radius, self._head = cfg, env, radius, head
-        self._worlds = Worlds(POOL, MAX_GEOMS)
-        self._renderer = Renderer(self._worlds, env.looks, "train")
-        self._planner = Planner(self._worlds, radius, env.task.cruise_m_s)
-        self._layouts = np.full(POOL, -1)
-        rays = split_cells(cell_rays(env.camera, nearness.CELL).permute(2, 0, 1)).permute(1, 2, 0)
-        self._offsets = (rays[0] - head.rays[0])[:, 1:]  # (4, 2), the same in every cell
+    def __init__(self, cfg: ImitationConfig, run: EnvConfig, actor: Actor) -> None:
+        assert isinstance(actor.head, Steering)
+        self._cfg, self._run, self._actor, self._head = cfg, run, actor, actor.head
+        rates = {"control_hz": CONTROL_HZ, "physics_hz": FleetConfig.physics_hz}
+        unseen = dataclasses.replace(run, num_envs=LESSON, camera=CameraConfig(CELL, CELL), **rates)  # type: ignore[arg-type]
+        self.env = Env(unseen, endless(run.world, run.seed, "imitation"))
+        self.env.reset()
+        self._renderer = Renderer(self.env.worlds, run.looks, self.env.source.split)
+        self._planner = Planner(self.env.worlds, self.env.fleet.airframe.radius, run.task.cruise_m_s)
+        rays = split_cells(cell_rays(run.camera, nearness.CELL).permute(2, 0, 1)).permute(1, 2, 0)
+        self._offsets = (rays[0] - self._head.rays[0])[:, 1:]  # (4, 2), the same in every cell
         self._directions = F.normalize(rays, dim=2).transpose(0, 1).flatten(0, 1)
 
-    def lesson(self, number: int) -> dict[str, Tensor]:
-        """A view in each world of the pool, with new looks, and its labels. It depends on `number` alone."""
-        ids, env = np.arange(POOL), self._env
-        layouts = (number + ids) // VIEWS_OF_A_LAYOUT  # staggered, so that a few are replaced each time
-        new = np.flatnonzero(layouts != self._layouts)
-        self._worlds.put(new, generate(env.world, episode_keys(env.seed, "train/pool", new, layouts[new])))
-        self._layouts = layouts
+    def round(self, number: int) -> Iterator[tuple[dict[str, Tensor], Mixture, Tensor]]:
+        """`ROUND` lessons, each with the actor's answer. The first answer is also flown."""
+        env, fleet = self.env, self.env.fleet
+        keys = episode_keys(self._run.seed, "lesson", np.arange(LESSON), number)
+        motion = np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b])
+        elsewhere = scatter(env.worlds, keys, fleet.airframe.radius, motion)
+        lessons = [
+            self._lesson(keys, motion, fleet.estimate, fleet.camera_pos, fleet.camera_quat),
+            self._lesson(fork(keys, "elsewhere"), elsewhere, elsewhere, elsewhere[:, :3], elsewhere[:, 3:7]),
+        ]
+        for lesson in lessons + [_mirrored(lesson, self._run.camera.width // CELL) for lesson in lessons]:
+            self._actor.normalizer.update(lesson["state"])
+            policy, near = self._actor(lesson["image"], lesson["state"])
+            if lesson is lessons[0]:
+                with torch.no_grad():
+                    env.step(self._head.likeliest_action(policy, lesson["state"]))
+            yield lesson, policy, near
 
-        keys = episode_keys(env.seed, "train/lesson", ids, number)
-        pos, quat, vel_w, rate_b, command = scatter(self._worlds, keys, self._radius, env.task.cruise_m_s)
+    def _lesson(
+        self, keys: Keys, motion: Array, estimate: Array, eye: Array, gaze: Array
+    ) -> dict[str, Tensor]:
+        """A view of each world, in looks of its own, with its labels."""
+        ids = np.arange(LESSON)
         self._renderer.dress(ids, keys)
-        frames = self._renderer.draw(env.camera, ids, pos, quat, segmentation=False)
-        known = (np.hstack([pos, quat, vel_w, rate_b]), self._worlds.goal, command[:, : len(self._head.log_std)])
+        frames = self._renderer.draw(self._run.camera, ids, eye, gaze, segmentation=False)
+        known = (estimate, self.env.worlds.goal, self.env.last_action)
+        pos, quat, vel_w = (np.ascontiguousarray(part) for part in np.split(motion[:, :10], [3, 7], axis=1))
         return {
             "image": torch.from_numpy(frames.rgb),
             "state": navigate.state(*map(torch.from_numpy, known)).float(),
@@ -81,7 +100,20 @@ class Teacher:
         return {"best": best, "regret": regret.clamp(max=MAX_REGRET_M).mean(1), "values": values}
 
 
-def imitation_loss(cfg: ImitationConfig, policy: Mixture, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+def _mirrored(lesson: dict[str, Tensor], columns: int) -> dict[str, Tensor]:
+    cells = {name: mirror_cells(lesson[name], columns) for name in ("nearness", "best", "regret")}
+    return {
+        **cells,
+        "nearness": cells["nearness"].unflatten(2, (-1, PARTS)).flip(3).flatten(2),
+        "image": lesson["image"].flip(2),
+        "state": mirror_state(lesson["state"]),
+        "values": mirror_values(lesson["values"], columns),
+    }
+
+
+def imitation_loss(
+    cfg: ImitationConfig, policy: Mixture, batch: dict[str, Tensor]
+) -> tuple[Tensor, dict[str, Tensor]]:
     weights = policy.log_weights.exp()
     cross_entropy = -(batch["best"] * policy.log_weights).sum(1).mean()
     # Cross-entropy finds the likeliest best cell. Where the image leaves doubt, this term prefers a safe one.

@@ -15,7 +15,9 @@ class PpoConfig:
     minibatch: int = field(default=1024, metadata={"min": 2})
     learning_rate: float = field(default=3e-4, metadata={"above": 0})  # falls to 0 over the stage
     critic_learning_rate: float = field(default=1e-3, metadata={"above": 0})
-    critic_warmup: int = field(default=6, metadata={"min": 0})  # updates in which a trained actor waits for a new critic
+    critic_warmup: int = field(
+        default=4, metadata={"min": 0}
+    )  # updates in which a trained actor waits for a new critic
     gamma: float = field(default=0.97, metadata={"min": 0, "max": 1})
     gae_lambda: float = field(default=0.9, metadata={"min": 0, "max": 1})
     clip: float = field(default=0.2, metadata={"above": 0})
@@ -38,7 +40,9 @@ def advantages(
     return result
 
 
-def ppo_loss(cfg: PpoConfig, policy: Mixture, batch: dict[str, Tensor], anneal: float) -> tuple[Tensor, dict[str, Tensor]]:
+def ppo_loss(
+    cfg: PpoConfig, policy: Mixture, batch: dict[str, Tensor], anneal: float
+) -> tuple[Tensor, dict[str, Tensor]]:
     log_ratio = policy.log_prob(Choice(batch["component"], batch["choice"])) - batch["log_prob"]
     ratio, advantage = log_ratio.exp(), batch["advantage"]
     surrogate = -torch.min(ratio * advantage, ratio.clamp(1 - cfg.clip, 1 + cfg.clip) * advantage).mean()

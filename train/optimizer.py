@@ -17,13 +17,17 @@ class Optimizer:
 
     def __init__(self, network: nn.Module) -> None:
         self._network, named = network, dict(network.named_parameters())
-        self._matrices = [named.pop(name) for name in list(named) if name.endswith("weight") and name != "output.weight"]
+        self._matrices = [
+            named.pop(name) for name in list(named) if name.endswith("weight") and name != "output.weight"
+        ]
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
         self._adam = torch.optim.Adam(named.values(), betas=(0.9, 0.99), foreach=True)
 
     def step(self, loss: Tensor, rate: float) -> None:
         loss.backward()
-        nn.utils.clip_grad_norm_(self._network.parameters(), MAX_GRAD_NORM, error_if_nonfinite=True, foreach=True)
+        nn.utils.clip_grad_norm_(
+            self._network.parameters(), MAX_GRAD_NORM, error_if_nonfinite=True, foreach=True
+        )
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         with torch.no_grad():

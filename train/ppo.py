@@ -10,7 +10,11 @@ from icarus_mj.errors import InputError, one_line_errors
 
 
 def _parser() -> Parser:
-    parser = Parser(prog="python -m train.ppo", description=__doc__, epilog="key=value changes a setting; --print-config lists them.")
+    parser = Parser(
+        prog="python -m train.ppo",
+        description=__doc__,
+        epilog="key=value changes a setting; --print-config lists them.",
+    )
     parser.add_argument("preset", nargs="?", metavar="PRESET|FILE.yaml", help="settings to start from")
     parser.add_argument("--seed", type=int, metavar="N", help="the same as seed=N")
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in runs/")
@@ -36,7 +40,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         if args.list:
             print("\n".join(f"{name:12} {about}" for name, about in setup.presets().items()))
             return
-        plan = setup.resumed(args.resume, overrides) if args.resume else setup.fresh(args.preset, overrides, args.init)
+        plan = (
+            setup.resumed(args.resume, overrides)
+            if args.resume
+            else setup.fresh(args.preset, overrides, args.init)
+        )
         if args.print_config:
             print(to_yaml(plan.cfg), end="")
             return
@@ -54,7 +62,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         with run_folder.claimed(args.resume or args.out, plan.cfg, bool(args.resume)) as folder:
             warm = min(trainer.imitation_updates, trainer.total_updates) * plan.cfg.rollout_steps
             print(f"run: {folder}", flush=True)
-            print(f"{warm:,} steps of imitation, then {trainer.total_updates * plan.cfg.rollout_steps - warm:,} of PPO", flush=True)
+            print(
+                f"{warm:,} steps of imitation, then {trainer.total_updates * plan.cfg.rollout_steps - warm:,} of PPO",
+                flush=True,
+            )
             run = Run(trainer, folder, shlex.join(["python", "-m", "train.ppo", *words]), plan.checkpoint)
             stopped_by = run.train()
         where = shlex.quote(str(folder))

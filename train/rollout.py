@@ -40,8 +40,15 @@ class Rollouts:
         ppo, steps = self.cfg.ppo, []
         for t in range(ppo.horizon):
             obs = self.obs
-            parts = [actor(*chunk)[0] for chunk in zip(obs["image"].split(CHUNK), obs["state"].split(CHUNK), strict=True)]
-            policy = Mixture(torch.cat([p.log_weights for p in parts]), torch.cat([p.means for p in parts]), parts[0].log_std)
+            parts = [
+                actor(*chunk)[0]
+                for chunk in zip(obs["image"].split(CHUNK), obs["state"].split(CHUNK), strict=True)
+            ]
+            policy = Mixture(
+                torch.cat([p.log_weights for p in parts]),
+                torch.cat([p.means for p in parts]),
+                parts[0].log_std,
+            )
             choice = policy.sample(generator)
             self._store(t, image=obs["image"], state=obs["state"], nearness=split_cells(obs["nearness"]))
             self._store(t, critic=critic_input(obs), component=choice.component, choice=choice.values)
@@ -52,7 +59,13 @@ class Rollouts:
             if step.truncated.any():
                 final_value[step.ended.ids] = critic(critic_input(step.ended.obs))
             discounted = ppo.gamma * self._discounted + step.reward
-            self._store(t, reward=step.reward, discounted=discounted, ended=ended, final_value=final_value * step.truncated)
+            self._store(
+                t,
+                reward=step.reward,
+                discounted=discounted,
+                ended=ended,
+                final_value=final_value * step.truncated,
+            )
             self.obs, self._discounted = step.obs, discounted * ~ended
             self._follow_curriculum(step)
             steps.append(step._replace(obs={}))
@@ -63,9 +76,17 @@ class Rollouts:
         reward = rows["reward"] / self._returns.std
         advantage = advantages(reward, value, rows["final_value"], rows["ended"], ppo.gamma, ppo.gae_lambda)
         target = advantage + value[:-1]
-        samples = {**rows, "target": target, "advantage": (advantage - advantage.mean()) / (advantage.std() + 1e-8)}
+        samples = {
+            **rows,
+            "target": target,
+            "advantage": (advantage - advantage.mean()) / (advantage.std() + 1e-8),
+        }
         explained = float(1 - advantage.var() / (target.var() + 1e-8))
-        figures = {**_figures(steps), "critic/explained_variance": explained, "curriculum/stage": self.curriculum.index}
+        figures = {
+            **_figures(steps),
+            "critic/explained_variance": explained,
+            "curriculum/stage": self.curriculum.index,
+        }
         return {name: rows.flatten(0, 1) for name, rows in samples.items()}, figures
 
     def state_dict(self) -> dict[str, Any]:
@@ -93,11 +114,16 @@ class Rollouts:
 
 
 def _figures(steps: list[Step]) -> dict[str, float]:
-    figures = {f"reward/{name}": float(torch.cat([step.terms[name] for step in steps]).mean()) for name in steps[0].terms}
+    figures = {
+        f"reward/{name}": float(torch.cat([step.terms[name] for step in steps]).mean())
+        for name in steps[0].terms
+    }
     outcomes = np.concatenate([step.ended.outcome for step in steps])
     if len(outcomes):
         figures["episode/count"] = len(outcomes)
-        figures |= {f"episode/{ending.name}": float((outcomes == ending).mean()) for ending in list(Outcome)[1:]}
+        figures |= {
+            f"episode/{ending.name}": float((outcomes == ending).mean()) for ending in list(Outcome)[1:]
+        }
         figures["episode/return"] = float(np.concatenate([step.ended.reward for step in steps]).mean())
         figures["episode/time_s"] = float(np.concatenate([step.ended.time_s for step in steps]).mean())
     return figures

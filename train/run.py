@@ -25,7 +25,9 @@ REPORT_EVERY = 10  # updates between lines, where there is no terminal to draw a
 
 
 class Run:
-    def __init__(self, trainer: Trainer, folder: Path, command: str, checkpoint: dict[str, Any] | None) -> None:
+    def __init__(
+        self, trainer: Trainer, folder: Path, command: str, checkpoint: dict[str, Any] | None
+    ) -> None:
         self.trainer, self.folder, self.cfg = trainer, folder, trainer.cfg
         self._trials = validation_trials(self.cfg, self.cfg.validation)
         self._history: History = checkpoint["history"] if checkpoint else []
@@ -38,7 +40,9 @@ class Run:
         with (
             _deferred_signals() as signals,
             SummaryWriter(str(self.folder / "tensorboard"), purge_step=trainer.steps + 1) as board,
-            tqdm(total=total, initial=trainer.steps, unit="step", unit_scale=True, smoothing=0.1, disable=None) as bar,
+            tqdm(
+                total=total, initial=trainer.steps, unit="step", unit_scale=True, smoothing=0.1, disable=None
+            ) as bar,
         ):
             began, first = time.perf_counter(), trainer.steps
             while trainer.steps < total and not signals:
@@ -47,13 +51,21 @@ class Run:
                 row = self._update(stage)
                 for name, value in row.items():
                     board.add_scalar(name, value, trainer.steps)
-                success = f"success {row['episode/success']:.0%}" if "episode/success" in row else "no episode ended"
+                success = (
+                    f"success {row['episode/success']:.0%}"
+                    if "episode/success" in row
+                    else "no episode ended"
+                )
                 bar.set_postfix_str(success, refresh=False)
                 bar.update(self.cfg.rollout_steps)
-                if bar.disable and (trainer.updates % REPORT_EVERY == 0 or trainer.steps == first + self.cfg.rollout_steps):
+                if bar.disable and (
+                    trainer.updates % REPORT_EVERY == 0 or trainer.steps == first + self.cfg.rollout_steps
+                ):
                     rate = (trainer.steps - first) / (time.perf_counter() - began)
                     left = tqdm.format_interval((total - trainer.steps) / rate)
-                    _say(f"{STAGE_NAMES[stage]}: {trainer.steps:,} of {total:,} steps, {rate:,.0f} steps/s, {left} left, {success}")
+                    _say(
+                        f"{STAGE_NAMES[stage]}: {trainer.steps:,} of {total:,} steps, {rate:,.0f} steps/s, {left} left, {success}"
+                    )
         if signals and self._history:
             self._draw()
         return signals[0] if trainer.steps < total else 0
@@ -63,7 +75,9 @@ class Run:
         rows = self._validated()
         ends = {f"after {STAGE_NAMES[PPO if row['stage/ppo'] else IMITATION]}": row for row in rows}
         ends[BEST] = _best(rows)
-        return "validation success: " + ", ".join(f"{row['validation/success']:.1%} {name}" for name, row in ends.items())
+        return "validation success: " + ", ".join(
+            f"{row['validation/success']:.1%} {name}" for name, row in ends.items()
+        )
 
     def _update(self, stage: str) -> dict[str, float]:
         trainer, every, began = self.trainer, self.cfg.validation.every_steps, time.perf_counter()
@@ -89,20 +103,31 @@ class Run:
             storage.save(self._policy(), self.folder / BEST)
         self._draw()
         if self.cfg.validation.video:
-            film(pilot, self.cfg, self._trials[0], SPLIT, self.folder / "videos" / f"{steps:010d}-{stage}.mp4")
+            film(
+                pilot, self.cfg, self._trials[0], SPLIT, self.folder / "videos" / f"{steps:010d}-{stage}.mp4"
+            )
 
     def _validated(self) -> History:
         return [row for row in self._history if "validation/success" in row]
 
     def _draw(self) -> None:
-        draw_curves(self._history, self.trainer.imitation_updates * self.cfg.rollout_steps, self.folder / "curves.png")
+        draw_curves(
+            self._history, self.trainer.imitation_updates * self.cfg.rollout_steps, self.folder / "curves.png"
+        )
 
     def _policy(self) -> dict[str, Any]:
-        notes = {"commands": self._commands, "steps": self.trainer.steps, "config": dataclasses.asdict(self.cfg)}
+        notes = {
+            "commands": self._commands,
+            "steps": self.trainer.steps,
+            "config": dataclasses.asdict(self.cfg),
+        }
         return policy_content(self.trainer.actor, self.cfg, **notes)
 
     def _save_last(self) -> None:
-        storage.save({**self._policy(), "trainer": self.trainer.state_dict(), "history": self._history}, self.folder / LAST)
+        storage.save(
+            {**self._policy(), "trainer": self.trainer.state_dict(), "history": self._history},
+            self.folder / LAST,
+        )
 
 
 def _best(rows: History) -> dict[str, float]:

@@ -35,7 +35,10 @@ def claimed(folder: Path | None, cfg: TrainConfig, resuming: bool) -> Iterator[P
     with lock:
         if not resuming:
             require_unused(folder)
-        for name, text in (("config.yaml", to_yaml(cfg)), ("versions.json", json.dumps(versions(), indent=2) + "\n")):
+        for name, text in (
+            ("config.yaml", to_yaml(cfg)),
+            ("versions.json", json.dumps(versions(), indent=2) + "\n"),
+        ):
             with atomic(folder / name) as draft:
                 draft.write_text(text, encoding="utf-8")
         yield folder

@@ -53,11 +53,15 @@ def resumed(folder: Path, overrides: Sequence[str]) -> Plan:
     saved = checkpoint["notes"]["config"]
     for override in overrides:
         key = override.partition("=")[0]
-        if key not in RESUMABLE and load_config(TrainConfig, saved, overrides=[override]) != load_config(TrainConfig, saved):
+        if key not in RESUMABLE and load_config(TrainConfig, saved, overrides=[override]) != load_config(
+            TrainConfig, saved
+        ):
             raise InputError(f"{key} cannot change on --resume (only {', '.join(RESUMABLE)} can); use --init")
     cfg = load_config(TrainConfig, saved, overrides=overrides)
     if cfg.steps <= (done := checkpoint["notes"]["steps"]) and cfg.steps != saved["steps"]:
-        raise InputError(f"steps is the whole run's budget, and must be above the {done} that {folder} has taken")
+        raise InputError(
+            f"steps is the whole run's budget, and must be above the {done} that {folder} has taken"
+        )
     return Plan(cfg, checkpoint=checkpoint)
 
 

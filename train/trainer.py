@@ -12,17 +12,16 @@ from torch.nn import functional as F
 
 from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.file import Policy
-from icarus_mj.policy.heads import Steering
 from randomization.streams import episode_keys
 from train.config import TrainConfig
 from train.critic import Critic, critic_input
-from train.imitation import POOL, Teacher, imitation_loss
+from train.imitation import LESSON, ROUND, Teacher, imitation_loss
 from train.objective import ppo_loss
 from train.optimizer import Optimizer
 from train.rollout import Rollouts
 
 IMITATION, PPO = "imitation", "ppo"
-WARMUP_LESSONS = 50  # over which imitation's learning rate rises
+WARMUP_ROUNDS = 12  # over which imitation's learning rate rises
 
 
 class Trainer:
@@ -37,12 +36,12 @@ class Trainer:
         if init:
             self.actor.load_state_dict({**init.actor.state_dict(), "head.limits": self.actor.head.limits})
         self._actor_optimizer, self._critic_optimizer = Optimizer(self.actor), Optimizer(self.critic)
-        self._teacher: Teacher | None = None
         self.updates, self.total_updates = 0, math.ceil(cfg.steps / cfg.rollout_steps)
         # These two are saved, so that extending a run only lengthens PPO's training of the actor.
         self.imitation_updates = round(cfg.imitation.share * self.total_updates)
         warmup = min(cfg.ppo.critic_warmup, (self.total_updates - self.imitation_updates) // 4)
         self._critic_ready = self.imitation_updates + (warmup if init or self.imitation_updates else 0)
+        self._teacher = Teacher(cfg.imitation, cfg, self.actor) if self.imitation_updates else None
 
     @property
     def steps(self) -> int:
@@ -72,20 +71,23 @@ class Trainer:
             part.load_state_dict(state[name])
 
     def _imitate(self) -> Iterator[dict[str, float]]:
-        cfg, lessons = self.cfg.imitation, math.ceil(self.cfg.rollout_steps / POOL)
-        if self._teacher is None:
-            assert isinstance(self.actor.head, Steering)
-            self._teacher = Teacher(cfg, self.cfg, self.rollouts.env.fleet.airframe.radius, self.actor.head)
-        for number in range(self.updates * lessons, (self.updates + 1) * lessons):
-            lesson = self._teacher.lesson(number)
-            self.actor.normalizer.update(lesson["state"])
-            policy, near = self.actor(lesson["image"], lesson["state"])
-            left = 1 - number / (self.imitation_updates * lessons)
-            rate = cfg.learning_rate * min((number + 1) / WARMUP_LESSONS, left)
-            yield self._step_actor(*imitation_loss(cfg, policy, lesson), near, lesson, cfg.nearness_weight, rate)
+        assert self._teacher is not None
+        cfg, rounds = self.cfg.imitation, math.ceil(self.cfg.rollout_steps / (ROUND * LESSON))
+        for number in range(self.updates * rounds, (self.updates + 1) * rounds):
+            rate = cfg.learning_rate * min(
+                (number + 1) / WARMUP_ROUNDS, 1 - number / (self.imitation_updates * rounds)
+            )
+            for lesson, policy, near in self._teacher.round(number):
+                yield self._step_actor(
+                    *imitation_loss(cfg, policy, lesson), near, lesson, cfg.nearness_weight, rate
+                )
 
     def _reinforce(self) -> Iterator[dict[str, float]]:
-        cfg, count, self._teacher = self.cfg.ppo, self.cfg.rollout_steps, None  # the teacher's fields are large
+        cfg, count, self._teacher = (
+            self.cfg.ppo,
+            self.cfg.rollout_steps,
+            None,
+        )  # the teacher's fields are large
         generator = torch.Generator().manual_seed(self._seed("update", self.updates))
         samples, figures = self.rollouts.collect(self.actor, self.critic, generator)
         yield figures
@@ -93,29 +95,48 @@ class Trainer:
         anneal = (self.total_updates - self.updates) / (self.total_updates - self._critic_ready)
         rate = cfg.learning_rate * anneal * self.rollouts.curriculum.learning_rate_scale
         for _ in range(cfg.epochs):
-            for rows in torch.randperm(count, generator=generator).tensor_split(max(count // cfg.minibatch, 1)):
+            for rows in torch.randperm(count, generator=generator).tensor_split(
+                max(count // cfg.minibatch, 1)
+            ):
                 batch = {name: column.index_select(0, rows) for name, column in samples.items()}
                 value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
                 self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
                 yield {"critic/loss": value_loss.item()}
                 if ready:
                     policy, near = self.actor(batch["image"], batch["state"])
-                    yield self._step_actor(*ppo_loss(cfg, policy, batch, anneal), near, batch, cfg.nearness_weight, rate)
+                    yield self._step_actor(
+                        *ppo_loss(cfg, policy, batch, anneal), near, batch, cfg.nearness_weight, rate
+                    )
         # Only now, or the old and new log-probabilities would come from differently scaled inputs.
         self.critic.normalizer.update(samples["critic"])
         if ready:
             self.actor.normalizer.update(samples["state"])
 
     def _step_actor(
-        self, loss: Tensor, terms: dict[str, Tensor], near: Tensor, batch: dict[str, Tensor], nearness_weight: float, rate: float
+        self,
+        loss: Tensor,
+        terms: dict[str, Tensor],
+        near: Tensor,
+        batch: dict[str, Tensor],
+        nearness_weight: float,
+        rate: float,
     ) -> dict[str, float]:
         terms["nearness"] = F.smooth_l1_loss(near, batch["nearness"], beta=0.05)
         self._actor_optimizer.step(loss + nearness_weight * terms["nearness"], rate)
-        return {f"{self.stage}/learning_rate": rate, **{f"{self.stage}/{name}": term.item() for name, term in terms.items()}}
+        return {
+            f"{self.stage}/learning_rate": rate,
+            **{f"{self.stage}/{name}": term.item() for name, term in terms.items()},
+        }
 
     def _parts(self) -> dict[str, Any]:
-        networks = {"actor": self.actor, "critic": self.critic, "rollouts": self.rollouts}
-        return {**networks, "actor_optimizer": self._actor_optimizer, "critic_optimizer": self._critic_optimizer}
+        networks: dict[str, Any] = {"actor": self.actor, "critic": self.critic, "rollouts": self.rollouts}
+        if self._teacher and self.stage == IMITATION:
+            networks["imitation"] = self._teacher.env
+        return {
+            **networks,
+            "actor_optimizer": self._actor_optimizer,
+            "critic_optimizer": self._critic_optimizer,
+        }
 
     def _seed(self, purpose: str, number: int) -> int:
         return int(episode_keys(self.cfg.seed, purpose, [0], number)[0])

@@ -26,8 +26,8 @@ from icarus_mj.scalars import (
 from icarus_mj.scene.geoms import PLANE, local_distance, reach_along
 
 CELL_M = F32(0.2)
-MARGIN_M = F32(0.6)  # of clearance, under which a metre costs more than 1
-NEAR_COST, BLOCKED_COST = F32(5), F32(24)  # the extra for a metre at a touch, and inside a surface
+MARGIN_M = F32(0.75)  # of clearance, under which a metre costs more than 1
+NEAR_COST, BLOCKED_COST = F32(4), F32(24)  # the extra for a metre at a touch, and inside a surface
 FAR = F32(1e6)
 MAX_ROUNDS = 12
 
@@ -75,7 +75,10 @@ def cost_at(field: Array, corner: Vec, p: Vec) -> Real:
     total = ZERO
     for i in range(2):
         for j in range(2):
-            low, high = field[np.uint64(x + i), np.uint64(y + j), np.uint64(z)], field[np.uint64(x + i), np.uint64(y + j), np.uint64(z + 1)]
+            low, high = (
+                field[np.uint64(x + i), np.uint64(y + j), np.uint64(z)],
+                field[np.uint64(x + i), np.uint64(y + j), np.uint64(z + 1)],
+            )
             total += (u if i else ONE - u) * (v if j else ONE - v) * (low + w * (high - low))
     return total
 
@@ -97,7 +100,11 @@ def _node(corner: Vec, i: int, j: int, k: int) -> Vec:
 @scalar
 def _draw_distance(grid: Array, corner: Vec, geom: Array, reach: Real) -> None:
     axes, half, centre = columns(geom.rot), vec(geom.half), vec(geom.pos)
-    x, y, z = _nodes(grid, corner, geom, reach, 0), _nodes(grid, corner, geom, reach, 1), _nodes(grid, corner, geom, reach, 2)
+    x, y, z = (
+        _nodes(grid, corner, geom, reach, 0),
+        _nodes(grid, corner, geom, reach, 1),
+        _nodes(grid, corner, geom, reach, 2),
+    )
     for i in range(x[0], x[1]):
         for j in range(y[0], y[1]):
             for k in range(z[0], z[1]):
@@ -113,7 +120,9 @@ def _nodes(grid: Array, corner: Vec, geom: Array, reach: Real, axis: int) -> tup
         return 0, grid.shape[axis]
     reach += reach_along(geom, axis)
     middle = geom.pos[axis] - corner[axis]
-    return max(int((middle - reach) / CELL_M) + 1, 0), min(int((middle + reach) / CELL_M) + 1, grid.shape[axis])
+    return max(int((middle - reach) / CELL_M) + 1, 0), min(
+        int((middle + reach) / CELL_M) + 1, grid.shape[axis]
+    )
 
 
 @scalar
@@ -133,7 +142,9 @@ def _sweep(field: Array, step: Array) -> None:
     planes, row = len(field), field.shape[2]
     costs, steps = field.reshape(planes, -1), step.reshape(planes, -1)
     for turn in range(2 * planes - 4):
-        plane, source = (turn + 1, turn) if turn < planes - 2 else (2 * planes - 4 - turn, 2 * planes - 3 - turn)
+        plane, source = (
+            (turn + 1, turn) if turn < planes - 2 else (2 * planes - 4 - turn, 2 * planes - 3 - turn)
+        )
         _advance(costs[plane, row:-row], steps[plane, row:-row], costs[source], np.uint64(row))
 
 

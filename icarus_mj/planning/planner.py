@@ -14,13 +14,29 @@ from torch import Tensor
 
 from icarus_mj.jit import parallel_kernel, scalar
 from icarus_mj.planning.field import CELL_M, MARGIN_M, cost_at, fill_field, slowness
-from icarus_mj.scalars import F32, ZERO, Array, Real, along, columns, into, lesser, minus, norm, scaled, vec
-from icarus_mj.scene.geoms import BOX, CYLINDER, ELLIPSOID, PLANE, SPHERE, distance_to, local_distance
+from icarus_mj.scalars import (
+    F32,
+    ONE,
+    ZERO,
+    Array,
+    Real,
+    along,
+    clamp,
+    columns,
+    into,
+    minus,
+    norm,
+    vec,
+)
+from icarus_mj.scene.geoms import BOX, CYLINDER, SPHERE, distance_to, local_distance
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tasks.frames import body_axes_h, to_heading, yaw_and_up
 
 SAMPLES, HORIZON_S = 6, 0.75
+# Further samples that only discourage pointing at things. A pilot with a camera should turn early and gently.
+# The last costs this much if it touches, the one before twice as much, and so on.
+FORESIGHT, FORESIGHT_COST_M = 4, F32(0.15)
 LAG_S = 0.3  # of the vehicle's velocity behind its command
 SLOWEST = 0.45  # of the cruising speed, on a path that touches
 YAW_GAIN = 2.0  # rad/s for each radian off
@@ -56,7 +72,16 @@ class Planner:
         horizon = (offset.norm(dim=-1) / cruise).clamp(0.1, HORIZON_S)  # stop at the goal
         cost, clearance = torch.empty(2, *directions_h.shape[:2])
         vehicles = (pos, vel_w, commands_w.numpy(), horizon.numpy(), self._radius)
-        _score_all(worlds.geoms, worlds.count, self._fields, self._shapes, corners, *vehicles, cost.numpy(), clearance.numpy())
+        _score_all(
+            worlds.geoms,
+            worlds.count,
+            self._fields,
+            self._shapes,
+            corners,
+            *vehicles,
+            cost.numpy(),
+            clearance.numpy(),
+        )
 
         offset_h = to_heading(offset[:, None], yaw)
         bearing = torch.atan2(offset_h[..., 1], offset_h[..., 0])
@@ -86,11 +111,26 @@ def _grid(nodes: Array, shape: Array) -> Array:
 
 @parallel_kernel
 def _plan_all(
-    ids: Array, geoms: Array, count: Array, fields: Array, shapes: Array, corners: Array, start: Array, goal: Array, radius: Real
+    ids: Array,
+    geoms: Array,
+    count: Array,
+    fields: Array,
+    shapes: Array,
+    corners: Array,
+    start: Array,
+    goal: Array,
+    radius: Real,
 ) -> None:
     for n in prange(len(ids)):
         i = ids[n]
-        fill_field(_grid(fields[i], shapes[i]), vec(corners[i]), geoms[i, : count[i]], radius, vec(start[i]), vec(goal[i]))
+        fill_field(
+            _grid(fields[i], shapes[i]),
+            vec(corners[i]),
+            geoms[i, : count[i]],
+            radius,
+            vec(start[i]),
+            vec(goal[i]),
+        )
 
 
 @parallel_kernel
@@ -112,10 +152,15 @@ def _score_all(
         points, distance = np.empty_like(commands[i]), np.empty(commands.shape[2], F32)
         cost[i], clearance[i] = 0.0, np.inf
         metres = norm(vec(commands[i, :, 0])) * horizon[i] / F32(SAMPLES)
-        for sample in range(1, SAMPLES + 1):
+        beyond = FORESIGHT if horizon[i] >= F32(HORIZON_S) else 0  # nothing past the goal matters
+        for sample in range(SAMPLES + beyond, 0, -1):
             spread = _fly(points, vec(pos[i]), vec(vel[i]), commands[i], horizon[i] * sample / SAMPLES)
             _distances(distance, points, spread, geoms[i, : count[i]], radius + MARGIN_M)
-            _accumulate(cost[i], clearance[i], distance, radius, metres)
+            if sample > SAMPLES:
+                _foresee(cost[i], distance, radius, FORESIGHT_COST_M * F32(SAMPLES + FORESIGHT + 1 - sample))
+            else:
+                _accumulate(cost[i], clearance[i], distance, radius, metres)
+        _fly(points, vec(pos[i]), vec(vel[i]), commands[i], horizon[i])
         field, corner = _grid(fields[i], shapes[i]), vec(corners[i])
         for k in range(len(distance)):
             cost[i, k] += cost_at(field, corner, (points[0, k], points[1, k], points[2, k]))
@@ -154,6 +199,13 @@ def _lower(distance: Array, points: Array, geom: Array, kind: int) -> None:
     for k in range(len(distance)):
         p = into(axes, minus((points[0, k], points[1, k], points[2, k]), centre))
         distance[k] = np.minimum(distance[k], local_distance(kind, half, p))
+
+
+@scalar
+def _foresee(cost: Array, distance: Array, radius: Real, price: Real) -> None:
+    for k in range(len(cost)):
+        touch = clamp(ONE - (distance[k] - radius) / F32(0.3), ZERO, ONE)
+        cost[k] = np.maximum(cost[k], touch * price)
 
 
 @scalar

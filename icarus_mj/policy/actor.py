@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from icarus_mj.env import Observation
+from icarus_mj.policy import edges
 from icarus_mj.policy.heads import CELL, Head, Mixture, Steering, cell_rays
+from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
 from icarus_mj.policy.normalizer import Normalizer
 from icarus_mj.rendering import nearness
 from icarus_mj.rendering.camera import CameraConfig
@@ -29,8 +31,8 @@ GEOMETRY = 5  # a cell's direction, and how well that agrees with the velocity a
 class PolicyConfig:
     stem: int = field(default=16, metadata={"min": 1, "max": 512})  # channels of the first convolution
     channels: int = field(default=32, metadata={"min": 1, "max": 512})
-    blocks: int = field(default=1, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
-    summary: int = field(default=128, metadata={"min": 1, "max": 4096})
+    blocks: int = field(default=3, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
+    summary: int = field(default=64, metadata={"min": 1, "max": 4096})
     hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # of the network that judges a cell
 
 
@@ -52,11 +54,15 @@ class Actor(nn.Module):
         states = LAST_ACTION.start + actions
         self.register_buffer("directions_b", F.normalize(rays.flatten(0, 1), dim=1), persistent=False)
         self.normalizer = Normalizer(states)
-        self.stem = nn.Conv2d(3, cfg.stem, 4, stride=4)
+        self.edges = edges.Edges()
+        self.stem = nn.Conv2d(edges.CHANNELS, cfg.stem, 2, stride=2)
+        self.stem.weight.data *= 3.0  # the edges are of about a third of unit size
         self.down = nn.Conv2d(cfg.stem, cfg.channels, 3, stride=2, padding=1, bias=False)
         self.place = nn.Parameter(torch.zeros(*rays.shape[:2], cfg.channels))
         self.orient = nn.Linear(GEOMETRY, cfg.channels, bias=False)
-        self.blocks = nn.ModuleList(nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks))
+        self.blocks = nn.ModuleList(
+            nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks)
+        )
         self.narrow = nn.Linear(cfg.channels, NARROW, bias=False)
         self.gather = nn.Linear(cells * NARROW + states, cfg.summary)
         self.think = nn.Linear(cfg.summary, cfg.summary)
@@ -72,9 +78,7 @@ class Actor(nn.Module):
 
     def forward(self, image: Tensor, state: Tensor) -> tuple[Mixture, Tensor]:
         """The action's distribution, and a guess (N, cells, PARTS²) at nearness for the auxiliary loss."""
-        x = image.float()
-        x = x.mul_(2.0 / (x[:, 1::4].mean((1, 2, 3), keepdim=True) + 8.0)).sub_(2.0)  # as if auto-exposed
-        x = self.stem(x.permute(0, 3, 1, 2)).abs()  # an edge is an edge, whichever side is brighter
+        x = self.stem(self.edges(image)).relu_()
         geometry = self._geometry(state)
         where = self.orient(geometry).unflatten(1, self.place.shape[:2]) + self.place
         x = self.down(x).add_(where.permute(0, 3, 1, 2)).relu_()
@@ -85,7 +89,11 @@ class Actor(nn.Module):
         summary = self.gather(torch.cat([self.narrow(cells).flatten(1), self.normalizer(state)], 1)).relu()
         summary = summary + self.think(summary).relu()
         context = self.scatter(summary).unflatten(1, (-1, NARROW))
-        hidden = self.judge(torch.cat([cells, context, geometry], 2)).add_(self.broadcast(summary)[:, None]).relu_()
+        hidden = (
+            self.judge(torch.cat([cells, context, geometry], 2))
+            .add_(self.broadcast(summary)[:, None])
+            .relu_()
+        )
         hidden = hidden + self.refine(hidden).relu()
         outputs, near = self.output(hidden).split([self.output.out_features - PARTS**2, PARTS**2], 2)
         return self.head.mixture(outputs), 0.3 + 0.1 * near
@@ -97,11 +105,26 @@ class Actor(nn.Module):
         for first in range(0, count, BATCH):
             rows = torch.arange(first, first + BATCH).clamp(max=count - 1)
             image, state = (torch.as_tensor(obs[name]).index_select(0, rows) for name in ("image", "state"))
-            actions.append(self.head.likeliest_action(self(image, state)[0], state))
+            actions.append(self.head.likeliest_action(self._considered(image, state), state))
         return torch.cat(actions)[:count]
+
+    def _considered(self, image: Tensor, state: Tensor) -> Mixture:
+        """A steering policy also looks at the mirror image, since what it misses there is partly different."""
+        policy, columns = self(image, state)[0], self.place.shape[1]
+        if not isinstance(self.head, Steering):
+            return policy
+        other = self(image.flip(2), mirror_state(state))[0]
+        log_weights = (policy.log_weights + mirror_cells(other.log_weights, columns)) / 2
+        return Mixture(
+            log_weights.log_softmax(1),
+            (policy.means + mirror_values(other.means, columns)) / 2,
+            policy.log_std,
+        )
 
     def _geometry(self, state: Tensor) -> Tensor:
         axes = body_axes_h(state[:, UP_B])
         wishes_h = torch.stack([state[:, VEL_H] / Steering.SPEED_M_S, state[:, GOAL_H]], 2)
         geometry = self.directions_b @ torch.cat([axes, axes @ wishes_h], 2)
-        return 3.0 * (geometry - geometry.new_tensor([0.8, 0.0, 0.0, 0.8, 0.8]))  # to about zero mean and unit size
+        return 3.0 * (
+            geometry - geometry.new_tensor([0.8, 0.0, 0.0, 0.8, 0.8])
+        )  # to about zero mean and unit size

@@ -20,7 +20,13 @@ SHIPPED, DEFAULT_POLICY = ASSETS / "policies", "navigator"
 RUNS, BEST = Path("runs"), "best.pt"
 # What a policy cannot fly without. Its training's wind, looks and randomisation are not among these, so that
 # every policy is scored under the same conditions.
-INTERFACE = ("airframe", "control_hz", "physics_hz", "camera", *(f.name for f in dataclasses.fields(ActionConfig)))
+INTERFACE = (
+    "airframe",
+    "control_hz",
+    "physics_hz",
+    "camera",
+    *(f.name for f in dataclasses.fields(ActionConfig)),
+)
 
 
 class Policy(NamedTuple):
@@ -67,7 +73,9 @@ def load_policy(name: str | PathLike[str] = DEFAULT_POLICY) -> Policy:
     content = storage.load(path)
     try:
         cfg, weights = load_config(EnvConfig, content["interface"]), content["weights"]
-        actor = Actor(load_config(PolicyConfig, content["policy"]), cfg.camera, cfg.action, weights["head.limits"])
+        actor = Actor(
+            load_config(PolicyConfig, content["policy"]), cfg.camera, cfg.action, weights["head.limits"]
+        )
         actor.load_state_dict(weights)
     except (InputError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path}: not a whole policy: {error}") from None
@@ -87,5 +95,7 @@ def _find(name: Path) -> Path:
         return name
     shipped = {path.stem: path for path in SHIPPED.glob("*.pt")}
     if str(name) not in shipped:
-        raise InputError(f"{name}: no such run folder, checkpoint or shipped policy ({', '.join(sorted(shipped))})")
+        raise InputError(
+            f"{name}: no such run folder, checkpoint or shipped policy ({', '.join(sorted(shipped))})"
+        )
     return shipped[str(name)]

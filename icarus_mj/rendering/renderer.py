@@ -88,7 +88,9 @@ class Renderer:
 
     def _light(self, ids: Any, lights: NDArray[np.void], ambient: Any, headlight: Any, sky: Any) -> None:
         self._lights[ids, : lights.shape[-1]] = lights
-        for name, value in zip(LIGHTING.names or (), (lights.shape[-1], ambient, headlight, pack(sky)), strict=True):
+        for name, value in zip(
+            LIGHTING.names or (), (lights.shape[-1], ambient, headlight, pack(sky)), strict=True
+        ):
             self._lighting[name][ids] = value
 
     def _surfaces_of(self, scene: Scene) -> NDArray[np.void]:
@@ -115,7 +117,9 @@ def dressed(scene: Scene, looks: LooksConfig, split: str, key: np.uint64) -> Sce
         texture = texture_bank(split)[drawn.texture[0, g]][None]
         materials.append(Material(tuple(drawn.color[0, g]), texture=texture, repeat=(repeat, repeat)))
     lighting = Lighting(_suns(drawn)[0], tuple(drawn.ambient[0]), sky=tuple(drawn.sky[0]))
-    return dataclasses.replace(scene, geoms=geoms, materials=tuple(materials), lighting=scene.lighting or lighting)
+    return dataclasses.replace(
+        scene, geoms=geoms, materials=tuple(materials), lighting=scene.lighting or lighting
+    )
 
 
 def _texture_scale(material: Material, cube: bool, half: NDArray[np.float32]) -> NDArray[np.floating]:

@@ -108,7 +108,14 @@ def _load_cones(tile: Array, cones: Array, first: int, size: int) -> None:
 
 @scalar
 def _cull(
-    tile: Array, geoms: Array, surfaces: Array, eye: Vec, axes: Axes, seen: Array, nearest: Array, distances: Array
+    tile: Array,
+    geoms: Array,
+    surfaces: Array,
+    eye: Vec,
+    axes: Axes,
+    seen: Array,
+    nearest: Array,
+    distances: Array,
 ) -> int:
     """Lists the geoms that may show in the block, with their least depth in each tile."""
     left, up, found = _span(tile.mid_left, tile.half_left), _span(tile.mid_up, tile.half_up), 0
@@ -164,7 +171,9 @@ def _span(middles: Array, halves: Array) -> tuple[Real, Real]:
 @scalar
 def _cone_depth(half: Vec, origin: Vec, axes: Axes, left: Array, up: Array) -> Real:
     y, z = axes[1], axes[2]
-    spread = along(scaled((abs(y[0]), abs(y[1]), abs(y[2])), left[1]), (abs(z[0]), abs(z[1]), abs(z[2])), up[1])
+    spread = along(
+        scaled((abs(y[0]), abs(y[1]), abs(y[2])), left[1]), (abs(z[0]), abs(z[1]), abs(z[2])), up[1]
+    )
     return nearest_hit(half, origin, out_of(axes, (ONE, left[0], up[0])), spread)
 
 
@@ -258,7 +267,11 @@ def _mapped_surface(tile: Array, kind: int, cube: bool, entry: Array, pixel: Rea
         p = along(origin, ray, tile.depth[i])
         n = normal(kind, half, p)
         footprint = tile.depth[i] * pixel / (F32(0.15) + abs(dot(n, ray)))  # wider at a grazing angle
-        texel = cube_texel(scale, side, p, footprint) if cube else flat_texel(scale, side, corner, p, n, footprint)
+        texel = (
+            cube_texel(scale, side, p, footprint)
+            if cube
+            else flat_texel(scale, side, corner, p, n, footprint)
+        )
         mine, facing = tile.geom[i] == geom, into(axes, n)
         tile.texel[i] = _pick(zero, mine, I32(offset + texel), tile.texel[i])
         tile.tint[i] = _pick(zero, mine, tint, tile.tint[i])
@@ -314,14 +327,26 @@ def _store(tile: Array, view: int, index: int, rgb: Array, depth: Array, segment
 
 @scalar
 def _store_rows(
-    tile: Array, view: int, top: int, left: int, rows: int, width: int, rgb: Array, depth: Array, segmentation: Array
+    tile: Array,
+    view: int,
+    top: int,
+    left: int,
+    rows: int,
+    width: int,
+    rgb: Array,
+    depth: Array,
+    segmentation: Array,
 ) -> None:
     n = np.uint64(view)  # unsigned indices skip the check for negative ones
     for r in range(rows):
         y = np.uint64(top + r)
         for c in range(width):
             x, word = np.uint64(left + c), tile.pixel[r * SIDE + c]
-            rgb[n, y, x, 0], rgb[n, y, x, 1], rgb[n, y, x, 2] = word & 255, (word >> 8) & 255, (word >> 16) & 255
+            rgb[n, y, x, 0], rgb[n, y, x, 1], rgb[n, y, x, 2] = (
+                word & 255,
+                (word >> 8) & 255,
+                (word >> 16) & 255,
+            )
         if len(depth):
             for c in range(width):
                 depth[n, y, np.uint64(left + c)] = tile.depth[r * SIDE + c]

@@ -116,7 +116,11 @@ def _fill(stream: Array, geoms: Array, ends: Array, doorways: Array, widths: Arr
     side, height = _draw(stream, 1.5, 2.5), _draw(stream, 2.6, 3.4)
     _build_shell(geoms, side, height)
     for k in range(2):
-        ends[k, 0], ends[k, 1], ends[k, 2] = k * LENGTH_M, _draw(stream, 0.8 - side, side - 0.8), _draw(stream, 0.9, height - 0.9)
+        ends[k, 0], ends[k, 1], ends[k, 2] = (
+            k * LENGTH_M,
+            _draw(stream, 0.8 - side, side - 0.8),
+            _draw(stream, 0.9, height - 0.9),
+        )
     share = (LENGTH_M - 8.0) / len(doorways)
     for d in range(len(doorways)):
         x, width = _draw(stream, 5.0 + d * share, 3.0 + (d + 1) * share), _draw(stream, widths[0], widths[1])

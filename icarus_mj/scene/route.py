@@ -40,7 +40,11 @@ def find_route(obstacles: Array, ends: Array, side: float, height: float, cleara
     if not reached[-1, k] >> j & 1:
         return route[:0]
     for i in range(slices - 1, 0, -1):
-        route[i, 0], route[i, 1], route[i, 2] = corner[0] + i * STEP_X, corner[1] + j * STEP_Y, corner[2] + (k - 1) * STEP_Z
+        route[i, 0], route[i, 1], route[i, 2] = (
+            corner[0] + i * STEP_X,
+            corner[1] + j * STEP_Y,
+            corner[2] + (k - 1) * STEP_Z,
+        )
         j, k = _step_back(reached[i - 1], j, k)
     route[0], route[-1] = ends[0], ends[1]
     return route
@@ -62,7 +66,9 @@ def _carve(free: Array, columns: int, corner: Array, steps: Array, geom: Array, 
 @scalar
 def _span(corner: Array, steps: Array, geom: Array, need: float, axis: int, count: int) -> tuple[int, int]:
     middle, reach = geom.pos[axis] - corner[axis], need + reach_along(geom, axis)
-    return max(int(np.ceil((middle - reach) / steps[axis])), 0), min(int((middle + reach) / steps[axis]) + 1, count)
+    return max(int(np.ceil((middle - reach) / steps[axis])), 0), min(
+        int((middle + reach) / steps[axis]) + 1, count
+    )
 
 
 @scalar

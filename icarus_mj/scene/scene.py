@@ -60,7 +60,7 @@ class Scene:
     lighting: Lighting | None = None  # None: each episode draws its own
     # (D, 7): centre, normal and half width of openings that the air may blow through
     doorways: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 7)))
-    route: NDArray[np.float64] | None = None  # (K, 3) waypoints that a generator kept clear
+    route: NDArray[np.float64] | None = None  # (K, 3) waypoints of a clear route, if the generator found one
 
     @cached_property
     def extent(self) -> NDArray[np.float64]:

@@ -10,15 +10,15 @@ from torch import Tensor
 from icarus_mj.tasks.frames import to_heading, yaw_and_up
 
 # Columns of the `state` observation. All of it comes from the noisy estimate.
-VEL_H, UP_B, RATE_B, GOAL_H, GOAL_RANGE, LAST_ACTION = (
+VEL_H, UP_B, RATE_B, GOAL_H, GOAL_M, LAST_ACTION = (
     slice(0, 3),
     slice(3, 6),
     slice(6, 9),
     slice(9, 12),  # unit length
-    slice(12, 13),
-    slice(13, None),
+    slice(12, 14),  # the goal's range and height above the vehicle
+    slice(14, None),
 )
-MAX_GOAL_RANGE_M = 8.0  # so that a policy takes goals at any distance
+MAX_GOAL_RANGE_M, MAX_GOAL_HEIGHT_M = 8.0, 2.0  # so that a policy takes goals at any distance
 MAX_CLEARANCE_M = 2.0
 
 
@@ -43,7 +43,7 @@ class TaskConfig:
             "wind": 0.0,
         }
     )
-    cruise_m_s: float = field(default=2.8, metadata={"above": 0})  # flying faster earns no more progress
+    cruise_m_s: float = field(default=2.65, metadata={"above": 0})  # flying faster earns no more progress
     margin_m: float = field(default=0.35, metadata={"above": 0})  # the clearance at which `proximity` begins
     start_jitter_m: float = field(default=0.5, metadata={"min": 0})
     start_jitter_rad: float = field(default=0.4, metadata={"min": 0})
@@ -116,10 +116,16 @@ def state(estimate: Tensor, goal: Tensor, last_action: Tensor) -> Tensor:
     yaw, up_b = yaw_and_up(quat)
     vel_h, offset_h = to_heading(torch.stack([vel_w, goal - pos], 1), yaw).unbind(1)
     distance = offset_h.norm(dim=-1, keepdim=True).clamp(min=1e-6)
-    return torch.cat([vel_h, up_b, rate_b, offset_h / distance, distance.clamp(max=MAX_GOAL_RANGE_M), last_action], -1)
+    goal_m = [
+        distance.clamp(max=MAX_GOAL_RANGE_M),
+        offset_h[:, 2:].clamp(-MAX_GOAL_HEIGHT_M, MAX_GOAL_HEIGHT_M),
+    ]
+    return torch.cat([vel_h, up_b, rate_b, offset_h / distance, *goal_m, last_action], -1)
 
 
-def privileged(quat: Tensor, vel_w: Tensor, wind_w: Tensor, mass_ratio: Tensor, clearance_m: Tensor) -> Tensor:
+def privileged(
+    quat: Tensor, vel_w: Tensor, wind_w: Tensor, mass_ratio: Tensor, clearance_m: Tensor
+) -> Tensor:
     """True velocity and wind in the heading frame, mass and clearance (N, 8): for critics alone."""
     motion_h = to_heading(torch.stack([vel_w, wind_w], 1), yaw_and_up(quat)[0]).flatten(1)
     return torch.cat([motion_h, mass_ratio[:, None], clearance_m.clamp(0, MAX_CLEARANCE_M)[:, None]], -1)

@@ -37,17 +37,28 @@ def test_files_hold_every_episode_and_its_whole_path():
     for key in range(2):
         save_map(corridor(key, "easy"), f"=my maps/é,{key}.xml")
     summary, rows = score("--maps", "=my maps", "--seeds", "2", "--wind", "0", "5", "--trajectories")
-    assert summary["standard"] and [(part["wind"], part["episodes"]) for part in summary["groups"]] == [(0, 4), (5, 4)]
+    assert summary["standard"] and [(part["wind"], part["episodes"]) for part in summary["groups"]] == [
+        (0, 4),
+        (5, 4),
+    ]
     assert summary["success_rate"] == np.mean([row["outcome"] == "success" for row in rows]) > 0
     assert len({(row["map"], row["seed"], row["wind"]) for row in rows}) == 8
-    assert len({row["dynamics.mass"] for row in rows}) == 4  # each map and seed has its vehicle, in every wind
+    assert (
+        len({row["dynamics.mass"] for row in rows}) == 4
+    )  # each map and seed has its vehicle, in every wind
     for row in rows:
-        assert row["map"].startswith("./=my maps/") and Path(row["map"]).is_file() and row["wind.speed"] == row["wind"]
+        assert (
+            row["map"].startswith("./=my maps/")
+            and Path(row["map"]).is_file()
+            and row["wind.speed"] == row["wind"]
+        )
         path = np.genfromtxt(Path("out") / row["trajectory"], delimiter=",", names=True)
         np.testing.assert_allclose(path["t"], np.arange(round(20 * float(row["time_s"])) + 1) / 20, atol=1e-6)
         points = np.column_stack([path["x"], path["y"], path["z"]])
         assert path["x"][0] == 0 and path["qw"][0] == 1
-        assert np.linalg.norm(np.diff(points, axis=0), axis=1).sum() == pytest.approx(float(row["path_m"]), rel=1e-3)
+        assert np.linalg.norm(np.diff(points, axis=0), axis=1).sum() == pytest.approx(
+            float(row["path_m"]), rel=1e-3
+        )
 
 
 def test_results_depend_on_neither_order_nor_batch_size():
@@ -66,7 +77,11 @@ def test_several_policies_fly_the_same_episodes():
 
 @pytest.mark.parametrize("name", ["a.mp4", "b c.GIF"])
 def test_the_video_is_the_suites_flight_in_simulated_time(write_map, capsys, name):
-    path = str(write_map('<geom type="plane" size="0 0 1"/>', '<custom><numeric name="time_limit" data="1.5"/></custom>'))
+    path = str(
+        write_map(
+            '<geom type="plane" size="0 0 1"/>', '<custom><numeric name="time_limit" data="1.5"/></custom>'
+        )
+    )
     _, rows = score("--maps", path, "--seeds", "2", "--wind", "5")
     video.main(["--maps", path, "--seed", "1", "--out", name])
     assert f"{rows[1]['outcome']} after {float(rows[1]['time_s']):.2f} s" in capsys.readouterr().out
@@ -108,4 +123,6 @@ def test_the_benchmark_divides_by_the_peers_figure(capsys):
     bench.main(["--only", "render", "--peer-script", "peer.py"])
     for line, width in zip(capsys.readouterr().out.splitlines()[1:], (64, 160), strict=True):
         ours, ratio, name, theirs = line.replace(",", "").split()[-4:]
-        assert (name, theirs) == ("slow", f"({width})") and float(ratio[:-1]) == pytest.approx(int(ours) / width, abs=0.1)
+        assert (name, theirs) == ("slow", f"({width})") and float(ratio[:-1]) == pytest.approx(
+            int(ours) / width, abs=0.1
+        )

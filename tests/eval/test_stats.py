@@ -23,5 +23,7 @@ def test_intervals_cover_the_truth_when_maps_differ(rate, likeness):
 
 def test_runs_that_disagree_widen_the_interval():
     draws = np.random.default_rng(0).random((3, 100, 5))
-    alike, unlike = (np.diff(rate_interval(draws < np.reshape(rates, (3, 1, 1)))) for rates in ([0.7] * 3, [0.5, 0.7, 0.9]))
+    alike, unlike = (
+        np.diff(rate_interval(draws < np.reshape(rates, (3, 1, 1)))) for rates in ([0.7] * 3, [0.5, 0.7, 0.9])
+    )
     assert unlike > 3 * alike

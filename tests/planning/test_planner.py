@@ -11,12 +11,18 @@ from icarus_mj.tasks.navigate import UP_B, Outcome
 
 
 def first_outcomes(env):
-    obs, planner, outcomes = env.reset(), Planner(env.worlds, env.fleet.airframe.radius, env.cfg.task.cruise_m_s), {}
+    obs, planner, outcomes = (
+        env.reset(),
+        Planner(env.worlds, env.fleet.airframe.radius, env.cfg.task.cruise_m_s),
+        {},
+    )
     directions = torch.nn.functional.normalize(cell_rays(env.cfg.camera, 4).flatten(0, 1), dim=1)
     while len(outcomes) < env.cfg.num_envs:
         advice = planner.advise(directions, env.fleet.pos, env.fleet.quat, env.fleet.vel_w)
         best = advice.regret.argmin(1, keepdim=True)
-        velocity = (directions[best] @ body_axes_h(obs["state"][:, UP_B]))[:, 0] * advice.speed.gather(1, best)
+        velocity = (directions[best] @ body_axes_h(obs["state"][:, UP_B]))[:, 0] * advice.speed.gather(
+            1, best
+        )
         step = env.step(torch.cat([velocity, advice.yaw_rate.gather(1, best)], 1))
         obs, outcomes = step.obs, dict(zip(step.ended.ids, step.ended.outcome, strict=True)) | outcomes
     return np.array(list(outcomes.values()))
@@ -28,7 +34,13 @@ def test_the_planner_flies_hard_corridors_in_wind():
 
 
 def test_it_goes_round_a_pocket_that_the_straight_line_leads_into(write_map):
-    walls = [(".1 2 2", "5 0 2"), ("1.5 .1 2", "3.5 2 2"), ("1.5 .1 2", "3.5 -2 2"), ("7 5 .1", "4 0 0"), ("7 5 .1", "4 0 3")]
+    walls = [
+        (".1 2 2", "5 0 2"),
+        ("1.5 .1 2", "3.5 2 2"),
+        ("1.5 .1 2", "3.5 -2 2"),
+        ("7 5 .1", "4 0 0"),
+        ("7 5 .1", "4 0 3"),
+    ]
     body = "".join(f'<geom type="box" size="{size}" pos="{pos}"/>' for size, pos in walls)
     trial = Trial(load_map(write_map(body, goal='pos="9 0 1.5" size="0.5"')), np.uint64(0), 0.0)
     assert first_outcomes(Env(EnvConfig(num_envs=1), assigned([trial], 1, "test"))) == [Outcome.success]

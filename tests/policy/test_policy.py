@@ -12,19 +12,29 @@ from icarus_mj.tasks.navigate import UP_B
 
 def test_the_mixture_agrees_with_torch_distributions():
     rng = torch.Generator().manual_seed(0)
-    policy = Mixture(torch.randn(500, 7, generator=rng).log_softmax(1), torch.randn(500, 7, 4, generator=rng), torch.tensor([-1, 0, 0.5, -2]))
+    policy = Mixture(
+        torch.randn(500, 7, generator=rng).log_softmax(1),
+        torch.randn(500, 7, 4, generator=rng),
+        torch.tensor([-1, 0, 0.5, -2]),
+    )
     choice = policy.sample(rng)
     which = Categorical(logits=policy.log_weights)
     around = Normal(policy.means[torch.arange(500), choice.component], policy.log_std.exp())
-    assert torch.allclose(policy.log_prob(choice), which.log_prob(choice.component) + around.log_prob(choice.values).sum(1), atol=1e-5)
+    assert torch.allclose(
+        policy.log_prob(choice),
+        which.log_prob(choice.component) + around.log_prob(choice.values).sum(1),
+        atol=1e-5,
+    )
     assert torch.allclose(policy.entropy(), which.entropy() + around.entropy().sum(1))
     assert torch.allclose((choice.values - around.mean).std(0), policy.log_std.exp(), rtol=0.12)
 
 
 def test_a_cell_is_flown_through_whatever_the_tilt():
-    head, state = load_policy().actor.head, torch.zeros(2, 17)
+    head, state = load_policy().actor.head, torch.zeros(2, 18)
     state[:, UP_B] = torch.tensor([[0, 0, 1], [0, 1, 0]])  # level; rolled until the left side is on top
-    values = head.values_for(torch.tensor([[0.125, 0.125]] * 2), torch.full((2,), 3**0.5), torch.full((2,), 0.3))
+    values = head.values_for(
+        torch.tensor([[0.125, 0.125]] * 2), torch.full((2,), 3**0.5), torch.full((2,), 0.3)
+    )
     action = head.action(Choice(torch.tensor([0, 0]), values), state)  # the image's top left corner
     assert torch.allclose(action, torch.tensor([[1, 1, 1, 0.3], [1, -1, 1, 0.3]]), atol=1e-5)
 
@@ -40,12 +50,16 @@ def test_actions_do_not_depend_on_the_batch():
     policy, obs = load_policy(), Env(EnvConfig(num_envs=70)).reset()
     together = policy(obs)
     for world in (0, 37, 69):
-        assert torch.equal(policy({name: value[world : world + 1] for name, value in obs.items()})[0], together[world])
+        assert torch.equal(
+            policy({name: value[world : world + 1] for name, value in obs.items()})[0], together[world]
+        )
 
 
 def test_the_shipped_policy_is_small_and_says_how_it_was_made():
     path = load_policy("navigator").path
-    assert path.stat().st_size < 5e6 and storage.load(path)["notes"]["commands"][0].startswith("python -m train.ppo")
+    assert path.stat().st_size < 5e6 and storage.load(path)["notes"]["commands"][0].startswith(
+        "python -m train.ppo"
+    )
 
 
 class Trap:
@@ -63,7 +77,11 @@ def test_bad_files_are_refused_and_run_no_code(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match=r"p\.pt: damaged"):
             load_policy(path)
-    for content, message in (({"format": 1, "x": Trap(tmp_path / "ran")}, "damaged"), ({"format": 99}, "upgrade"), ({"format": 1}, "not a whole policy")):
+    for content, message in (
+        ({"format": 1, "x": Trap(tmp_path / "ran")}, "damaged"),
+        ({"format": 99}, "upgrade"),
+        ({"format": 1}, "not a whole policy"),
+    ):
         torch.save(content, path)
         with pytest.raises(InputError, match=message):
             load_policy(path)

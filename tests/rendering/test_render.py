@@ -37,21 +37,29 @@ def opengl(path, pos, quat, width, height):
     data, images = mujoco.MjData(model), []
     mujoco.mj_forward(model, data)
     with mujoco.Renderer(model, height, width) as renderer:
-        for switch in (renderer.disable_depth_rendering, renderer.enable_depth_rendering, renderer.enable_segmentation_rendering):
+        for switch in (
+            renderer.disable_depth_rendering,
+            renderer.enable_depth_rendering,
+            renderer.enable_segmentation_rendering,
+        ):
             switch()
             renderer.update_scene(data, "eye")
             images.append(renderer.render())
     return images[0], images[1], images[2][..., 0]
 
 
-@pytest.mark.parametrize(("seed", "width", "height", "fovy"), [(0, 32, 32, 90), (1, 37, 21, 60), (2, 100, 52, 140), (3, 1, 1, 90)])
+@pytest.mark.parametrize(
+    ("seed", "width", "height", "fovy"), [(0, 32, 32, 90), (1, 37, 21, 60), (2, 100, 52, 140), (3, 1, 1, 90)]
+)
 def test_depth_and_segmentation_equal_mujocos_rays(clutter, seed, width, height, fovy):
     scene, model, data = clutter(seed)
     pos, quat = free_poses(scene, np.random.default_rng(seed), 12)
     frames = render(scene, pos, 3 * quat, width, height, fovy)
     pixel = 2 * np.tan(np.radians(fovy) / 2) / height
     row, column = np.mgrid[:height, :width] + 0.5
-    rays = np.stack([np.ones_like(row), (width / 2 - column) * pixel, (height / 2 - row) * pixel], -1).reshape(-1, 3)
+    rays = np.stack(
+        [np.ones_like(row), (width / 2 - column) * pixel, (height / 2 - row) * pixel], -1
+    ).reshape(-1, 3)
     geom, depth, ids = np.zeros(1, np.int32), [], []
     for origin, attitude in zip(pos, quat, strict=True):
         for ray in Rotation.from_quat(attitude, scalar_first=True).apply(rays):
@@ -63,11 +71,11 @@ def test_depth_and_segmentation_equal_mujocos_rays(clutter, seed, width, height,
     np.testing.assert_allclose(frames.depth.ravel()[same], np.array(depth)[same], rtol=5e-4, atol=1e-4)
 
 
-def test_a_dressed_corridor_matches_mujocos_renderer_in_depth_and_segmentation(tmp_path):
+def test_a_corridor_matches_mujocos_renderer_in_depth_and_segmentation(tmp_path):
     scene = corridor(5)
     save_map(scene, tmp_path / "map.xml")
     quat = Rotation.from_euler("xyz", [0.3, 0.1, -0.2]).as_quat(scalar_first=True)
-    for pos in scene.route[[1, 5, 8]]:
+    for pos in scene.route[[15, 80, 130]]:
         _, depth, ids = opengl(tmp_path / "map.xml", pos, quat, 96, 64)
         frames = render(scene, [pos], [quat], 96, 64)
         assert (frames.segmentation[0] == ids).mean() > 0.995
@@ -76,7 +84,9 @@ def test_a_dressed_corridor_matches_mujocos_renderer_in_depth_and_segmentation(t
 
 @pytest.mark.parametrize("kind", ["2d", "cube"])
 @pytest.mark.parametrize("uniform", ["true", "false"])
-@pytest.mark.parametrize("light", ['type="directional" dir="1 .3 -.6"', 'pos="0 1 2" dir="1 -.3 -.2" attenuation="1 .1 0"'])
+@pytest.mark.parametrize(
+    "light", ['type="directional" dir="1 .3 -.6"', 'pos="0 1 2" dir="1 -.3 -.2" attenuation="1 .1 0"']
+)
 def test_textures_and_light_match_mujocos_renderer(write_map, tmp_path, kind, uniform, light):
     blocks = np.random.default_rng(0).integers(0, 256, (12 if kind == "cube" else 2, 2, 3), np.uint8)
     iio.imwrite(tmp_path / "t.png", blocks.repeat(64, 0).repeat(64, 1))

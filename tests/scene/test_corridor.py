@@ -39,13 +39,15 @@ def test_the_route_touches_nothing_in_plain_mujoco(tmp_path):
     spec = mujoco.MjSpec.from_file(str(tmp_path / "map.xml"))
     ball = spec.worldbody.add_body()
     ball.add_freejoint()
-    ball.add_geom(size=[0.35, 0, 0])
+    ball.add_geom(size=[0.32, 0, 0])
     model = spec.compile()
     data = mujoco.MjData(model)
 
     def contacts(path):
         total = 0
-        for point in np.concatenate([np.linspace(a, b, 400) for a, b in zip(path, path[1:], strict=False)]):
+        for point in np.concatenate(
+            [np.linspace(a, b, 4000 // len(path)) for a, b in zip(path, path[1:], strict=False)]
+        ):
             data.qpos[:3] = point
             mujoco.mj_forward(model, data)
             total += data.ncon

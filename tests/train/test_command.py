@@ -43,13 +43,17 @@ def test_a_run_leaves_all_that_it_promises(capsys):
     main(["smoke", "--seed", "3"])
     (folder,) = Path("runs").iterdir()
     assert default_policy() == str(folder) and "after imitation" in capsys.readouterr().out
-    assert "seed: 3" in (folder / "config.yaml").read_text() and "mujoco" in json.loads((folder / "versions.json").read_text())
+    assert "seed: 3" in (folder / "config.yaml").read_text() and "mujoco" in json.loads(
+        (folder / "versions.json").read_text()
+    )
     assert (folder / "curves.png").stat().st_size > 10_000
     assert sorted(path.name[11:] for path in (folder / "videos").iterdir()) == ["imitation.mp4", "ppo.mp4"]
     for name in ("best.pt", "last.pt", "imitation.pt"):
         load_policy(folder / name)
     board = EventAccumulator(str(folder / "tensorboard")).Reload()
-    assert {f"reward/{name}" for name in REWARDS} | {"imitation/regret", "ppo/kl"} <= set(board.Tags()["scalars"])
+    assert {f"reward/{name}" for name in REWARDS} | {"imitation/regret", "ppo/kl"} <= set(
+        board.Tags()["scalars"]
+    )
     assert [event.value for event in board.Scalars("stage/ppo")] == [0, 0, 1, 1]
 
 

@@ -28,7 +28,12 @@ def test_advantages_against_numbers_worked_out_by_hand():
 def test_the_objective_is_clipped_only_where_it_would_gain():
     log_ratio = torch.tensor([0.5, 0.5, -0.5, -0.5], requires_grad=True)
     policy = Mixture(log_ratio[:, None], torch.zeros(4, 1, 0), torch.zeros(0))
-    batch = {"component": torch.zeros(4, dtype=torch.int64), "choice": torch.zeros(4, 0), "log_prob": torch.zeros(4), "advantage": torch.tensor([1.0, -1, 1, -1])}
+    batch = {
+        "component": torch.zeros(4, dtype=torch.int64),
+        "choice": torch.zeros(4, 0),
+        "log_prob": torch.zeros(4),
+        "advantage": torch.tensor([1.0, -1, 1, -1]),
+    }
     ppo_loss(PpoConfig(), policy, batch, anneal=0.0)[0].backward()
     np.testing.assert_allclose(log_ratio.grad, [0, np.exp(0.5) / 4, -np.exp(-0.5) / 4, 0], rtol=1e-6)
 
@@ -55,16 +60,25 @@ def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypat
     assert ppo_loss(run.cfg.ppo, policy, batch, 1.0)[1]["kl"] < 1e-8  # stored views are the ones acted on
 
 
-@pytest.mark.parametrize("stage", [["imitation.share=1"], ["imitation.share=0", "ppo.minibatch=256", "ppo.learning_rate=3e-3"]])
+@pytest.mark.parametrize(
+    "stage", [["imitation.share=1"], ["imitation.share=0", "ppo.minibatch=256", "ppo.learning_rate=3e-3"]]
+)
 def test_each_stage_learns_to_make_progress(stage):
-    run = trainer(*stage, "steps=24576", "num_envs=64", "camera={width: 32, height: 32}", "world.difficulty=easy")
+    run = trainer(
+        *stage, "steps=24576", "num_envs=64", "camera={width: 32, height: 32}", "world.difficulty=easy"
+    )
     lasted = [run.update().get("episode/time_s", np.nan) for _ in range(run.total_updates)]
     assert np.nanmean(lasted[-3:]) > 1.5 * np.nanmean(lasted[:3])
 
 
 @pytest.mark.parametrize("action", ["velocity_no_yaw", "attitude", "rates", "rotors"])
 def test_every_action_mode_trains(action):
-    run = trainer(f"action={action}", f"imitation.share={int(action.startswith('velocity'))}", "ppo.horizon=8", "camera.width=48")
+    run = trainer(
+        f"action={action}",
+        f"imitation.share={int(action.startswith('velocity'))}",
+        "ppo.horizon=8",
+        "camera.width=48",
+    )
     before = run.actor.stem.weight.clone()
     assert np.isfinite(list(run.update().values())).all() and not torch.equal(before, run.actor.stem.weight)
 
@@ -79,7 +93,9 @@ def test_fine_tuning_warms_the_critic_up_before_it_moves_the_actor():
 
 
 def test_the_wind_curriculum_starts_calm_and_promotes():
-    run = trainer("imitation.share=0", "curriculum={preset: wind, promote_at: 0, window: 4}", "task.start_speed_m_s=4")
+    run = trainer(
+        "imitation.share=0", "curriculum={preset: wind, promote_at: 0, window: 4}", "task.start_speed_m_s=4"
+    )
     assert not run.rollouts.env.fleet.wind_w.any()
     stages = [run.update()["curriculum/stage"] for _ in range(6)]
     assert stages[-1] == 3 and run.rollouts.env.fleet.wind_w.any()
