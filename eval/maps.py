@@ -36,9 +36,7 @@ def find_maps(names: Sequence[str]) -> dict[str, list[Scene]]:
 
 def require_flyable(scene: Scene, radius: float) -> None:
     if scene.goal is None:
-        raise InputError(
-            f'{scene.name}: no site named "goal"; add <site name="goal" pos="x y z" size="0.5"/>'
-        )
+        raise InputError(f'{scene.name}: no site named "goal"; add <site name="goal" pos="x y z" size="0.5"/>')
     if np.linalg.norm(scene.goal - scene.start) <= scene.goal_radius:
         raise InputError(f'{scene.name}: the "start" site lies within the goal')
     if scene.time_limit > MAX_TIME_LIMIT_S:
@@ -64,9 +62,7 @@ def _group(name: str) -> list[Scene]:
     if path.is_file():
         return [load_map(name)]
     if path.is_dir():
-        files = [
-            f for f in sorted(path.iterdir()) if f.suffix.lower() in (".xml", ".mjcf") and f.name[0] != "."
-        ]
+        files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in (".xml", ".mjcf") and f.name[0] != "."]
         if not files:
             raise InputError(f"{name}: the folder holds no .xml or .mjcf map")
         return [load_map(file) for file in files]

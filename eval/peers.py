@@ -44,18 +44,10 @@ def add_camera(body: mujoco.MjsBody) -> None:
 
 
 def fastest_opengl(model: mujoco.MjModel, width: int, height: int) -> Callable[[mujoco.MjData], np.ndarray]:
-    for setting, value in {
-        "offsamples": 0,
-        "shadowsize": 0,
-        "numslices": 12,
-        "numstacks": 6,
-        "numquads": 1,
-    }.items():
+    for setting, value in {"offsamples": 0, "shadowsize": 0, "numslices": 12, "numstacks": 6, "numquads": 1}.items():
         setattr(model.vis.quality, setting, value)
     renderer = mujoco.Renderer(model, height, width)
-    renderer.scene.flags[[int(mujoco.mjtRndFlag.mjRND_SHADOW), int(mujoco.mjtRndFlag.mjRND_REFLECTION)]] = (
-        False
-    )
+    renderer.scene.flags[[int(mujoco.mjtRndFlag.mjRND_SHADOW), int(mujoco.mjtRndFlag.mjRND_REFLECTION)]] = False
 
     def draw(data: mujoco.MjData) -> np.ndarray:
         renderer.update_scene(data, CAMERA)

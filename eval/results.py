@@ -56,16 +56,10 @@ def summarize(episodes: Sequence[Episode]) -> dict[str, Any]:
     return {
         **_figures(episodes),
         "groups": [
-            {
-                "group": group,
-                "wind": wind,
-                **_figures([e for e in episodes if (e.group, e.wind) == (group, wind)]),
-            }
+            {"group": group, "wind": wind, **_figures([e for e in episodes if (e.group, e.wind) == (group, wind)])}
             for group, wind in parts
         ],
-        "policies": [
-            {"policy": name, **_figures([e for e in episodes if e.policy == name])} for name in policies
-        ],
+        "policies": [{"policy": name, **_figures([e for e in episodes if e.policy == name])} for name in policies],
     }
 
 
@@ -79,9 +73,7 @@ def table(summary: dict[str, Any]) -> str:
     rows = [["maps", "wind m/s", "episodes", *(f"{name} % (95%)" for name in endings), "speed m/s"]]
     for label, wind, part in parts:
         rates = [
-            "{:5.1f} ({:.1f}-{:.1f})".format(
-                *np.multiply(100, [part[f"{name}_rate"], *part[f"{name}_interval"]])
-            )
+            "{:5.1f} ({:.1f}-{:.1f})".format(*np.multiply(100, [part[f"{name}_rate"], *part[f"{name}_interval"]]))
             for name in endings
         ]
         speed = "-" if part["speed_m_s"] is None else f"{part['speed_m_s']:.2f}"
@@ -96,9 +88,7 @@ def write(folder: Path, episodes: Sequence[Episode], summary: dict[str, Any]) ->
         writer = csv.writer(file)
         writer.writerow([*columns, *(episodes[0].draws.dtype.names or ())])
         for episode in episodes:
-            writer.writerow(
-                map(_cell, [*(getattr(episode, name) for name in columns), *episode.draws.item()])
-            )
+            writer.writerow(map(_cell, [*(getattr(episode, name) for name in columns), *episode.draws.item()]))
     with atomic(folder / "summary.json") as draft:
         draft.write_text(json.dumps({"format": FORMAT, **summary}, indent=2) + "\n", encoding="utf-8")
 

@@ -47,22 +47,14 @@ class Speeds:
     """`peer_script MAP WIDTH HEIGHT`, if given, prints the peers' frame rates as JSON in place of our own timing."""
 
     def __init__(self, path: str, with_peers: bool, peer_script: Path | None) -> None:
-        self._path, self._scene, self._with_peers, self._peer_script = (
-            path,
-            load_map(path),
-            with_peers,
-            peer_script,
-        )
+        self._path, self._scene, self._with_peers, self._peer_script = (path, load_map(path), with_peers, peer_script)
         if self._scene.goal is None:
             raise InputError(f'{path}: no site named "goal", which the camera moves towards')
         self._frame_rates: dict[tuple[int, int], dict[str, float]] = {}
 
     def render(self) -> Iterator[Row]:
         assert self._scene.goal is not None
-        pos, quat = (
-            np.linspace(self._scene.start, self._scene.goal, BATCH),
-            np.tile([1.0, 0, 0, 0], (BATCH, 1)),
-        )
+        pos, quat = (np.linspace(self._scene.start, self._scene.goal, BATCH), np.tile([1.0, 0, 0, 0], (BATCH, 1)))
         for size in SIZES:
             theirs = self._peer_frames(*size)
             yield Row(
@@ -94,9 +86,7 @@ class Speeds:
         if self._with_peers and (width, height) not in self._frame_rates:
             if self._peer_script:
                 rates = json.loads(
-                    _last_line(
-                        str(self._peer_script), str(self._peer_script), self._path, str(width), str(height)
-                    )
+                    _last_line(str(self._peer_script), str(self._peer_script), self._path, str(width), str(height))
                 )
             else:
                 rates = {

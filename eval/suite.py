@@ -34,12 +34,7 @@ def _parser() -> Parser:
         help="flights of each map in each wind (default: 5)",
     )
     parser.add_argument(
-        "--wind",
-        nargs="+",
-        action="extend",
-        type=float,
-        metavar="M_S",
-        help="mean wind speeds (default: 0 5)",
+        "--wind", nargs="+", action="extend", type=float, metavar="M_S", help="mean wind speeds (default: 0 5)"
     )
     parser.add_argument("--blind", action="store_true", help="show each vehicle another world's images")
     parser.add_argument("--trajectories", action="store_true", help="also write every flight as a CSV file")
@@ -58,9 +53,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         from icarus_mj.policy.file import default_policy
 
         policies = args.policy or [default_policy()]
-        suite = Suite(
-            policies, args.maps or list(BUILT_IN), range(args.seeds), args.wind or [0.0, 5.0], overrides
-        )
+        suite = Suite(policies, args.maps or list(BUILT_IN), range(args.seeds), args.wind or [0.0, 5.0], overrides)
         out = args.out or new_folder(Path("results"))
         out.mkdir(parents=True, exist_ok=True)
         for name, policy in suite.policies.items():
@@ -68,12 +61,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         episodes = suite.run(args.blind, out if args.trajectories else None)
         summary = results.summarize(episodes)
-        conditions = {
-            "standard": not overrides,
-            "overrides": overrides,
-            "blind": args.blind,
-            "seeds": args.seeds,
-        }
+        conditions = {"standard": not overrides, "overrides": overrides, "blind": args.blind, "seeds": args.seeds}
         results.write(out, episodes, {**summary, **conditions, "versions": versions()})
         print(results.table(summary))
         if args.blind:

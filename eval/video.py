@@ -11,9 +11,7 @@ from icarus_mj.errors import InputError, one_line_errors
 
 def _parser() -> Parser:
     parser = Parser(prog="python -m eval.video", description=__doc__, epilog="key=value changes a setting.")
-    parser.add_argument(
-        "--policy", metavar="RUN_DIR|NAME", help="default: the newest run in runs/, else navigator"
-    )
+    parser.add_argument("--policy", metavar="RUN_DIR|NAME", help="default: the newest run in runs/, else navigator")
     parser.add_argument(
         "--maps",
         nargs="+",
@@ -29,14 +27,9 @@ def _parser() -> Parser:
         help="picks the look, the vehicle and the gusts (default: 0)",
     )
     parser.add_argument("--wind", type=float, default=5.0, metavar="M_S", help="mean wind speed (default: 5)")
+    parser.add_argument("--view", nargs="+", metavar="NAME", help="panels from left to right (default: chase policy)")
     parser.add_argument(
-        "--view", nargs="+", metavar="NAME", help="panels from left to right (default: chase policy)"
-    )
-    parser.add_argument(
-        "--out",
-        type=Path,
-        metavar="FILE",
-        help=".mp4 or .gif (default: flight.mp4, or flight-2.mp4 if that exists)",
+        "--out", type=Path, metavar="FILE", help=".mp4 or .gif (default: flight.mp4, or flight-2.mp4 if that exists)"
     )
     return parser
 
@@ -58,9 +51,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         policy, trial, out = suite.policies[name], suite.trials[0], args.out or _unused_name()
         flight = film(policy, suite.configs[name], trial, SPLIT, out, views)
         print(f"policy: {name} ({policy.path})")
-        print(
-            f"{trial.scene.name}, seed {args.seed}, wind {args.wind:g} m/s: {flight.outcome.name} after {flight.time_s:.2f} s"
-        )
+        ending = f"{flight.outcome.name} after {flight.time_s:.2f} s"
+        print(f"{trial.scene.name}, seed {args.seed}, wind {args.wind:g} m/s: {ending}")
         print(f"wrote {out}")
 
 

@@ -17,17 +17,7 @@ if TYPE_CHECKING:
     from icarus_mj.scene.mjcf_out import save_map
     from icarus_mj.scene.scene import Scene
 
-__all__ = [
-    "Env",
-    "EnvConfig",
-    "InputError",
-    "Scene",
-    "corridor",
-    "load_map",
-    "load_policy",
-    "render",
-    "save_map",
-]
+__all__ = ["Env", "EnvConfig", "InputError", "Scene", "corridor", "load_map", "load_policy", "render", "save_map"]
 
 _HOMES = {
     "Env": "env",

@@ -1,9 +1,9 @@
 """What the commands' argument parsers share."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import NoReturn
 
 from icarus_mj.errors import InputError
@@ -19,13 +19,12 @@ class Parser(argparse.ArgumentParser):
 
     def parse_with_overrides(self, words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         # Folders are often named after settings, as in `--out lr=0.1` and `--policy a lr=0.1/run`.
-        takes_value = {
-            name for action in self._actions if action.nargs != 0 for name in action.option_strings
-        }
+        takes_value = {name for action in self._actions if action.nargs != 0 for name in action.option_strings}
         plain: list[str] = []
         overrides: list[str] = []
         for before, word in zip(["", *words], words, strict=False):
-            setting = _OVERRIDE.match(word) and before not in takes_value and not Path(word).exists()
+            # `Path.exists` would raise on a long word.
+            setting = _OVERRIDE.match(word) and before not in takes_value and not os.path.exists(word)  # noqa: PTH110
             (overrides if setting else plain).append(word)
         return self.parse_args(plain), overrides
 

@@ -22,9 +22,7 @@ Config = TypeVar("Config")
 MAX_FILE_BYTES = 1 << 20
 
 
-def load_config(
-    schema: type[Config], *layers: Path | Mapping[str, Any], overrides: Iterable[str] = ()
-) -> Config:
+def load_config(schema: type[Config], *layers: Path | Mapping[str, Any], overrides: Iterable[str] = ()) -> Config:
     """The defaults of `schema`, under each YAML file or mapping in turn, under `key=value` overrides."""
     merged = OmegaConf.structured(schema)
     for layer in layers:
@@ -130,9 +128,7 @@ def _conform(node: DictConfig, layer: Any, prefix: str) -> None:
         elif isinstance(child, DictConfig):
             key = next(iter(child))
             example = f"{name}.{key!s}={child[key]}".replace(", ", ",")
-            raise InputError(
-                f"{prefix}{name} is a group of settings, as in {example}; it cannot be {value!r}"
-            )
+            raise InputError(f"{prefix}{name} is a group of settings, as in {example}; it cannot be {value!r}")
         elif isinstance(child, int) and isinstance(value, float) and value.is_integer():
             layer[name] = int(value)
         elif isinstance(child, ListConfig) and not isinstance(value, list):
@@ -140,9 +136,7 @@ def _conform(node: DictConfig, layer: Any, prefix: str) -> None:
 
 
 def _describe(error: OmegaConfBaseException) -> str:
-    if isinstance(error, ConfigKeyError | ConfigAttributeError) and dataclasses.is_dataclass(
-        error.object_type
-    ):
+    if isinstance(error, ConfigKeyError | ConfigAttributeError) and dataclasses.is_dataclass(error.object_type):
         known = [field.name for field in dataclasses.fields(error.object_type)]
         close = difflib.get_close_matches(str(error.key), known, n=1)
         hint = f"did you mean {close[0]!r}?" if close else "known keys are " + ", ".join(known)

@@ -99,9 +99,7 @@ class Env:
         self.steps += 1
         transition = self._transition(command)
         task = self.cfg.task
-        terms = {
-            name: weight * navigate.REWARDS[name](transition, task) for name, weight in task.rewards.items()
-        }
+        terms = {name: weight * navigate.REWARDS[name](transition, task) for name, weight in task.rewards.items()}
         reward = torch.stack(list(terms.values())).sum(0)
         self._return += reward.numpy()
         self.last_action[:] = command
@@ -134,10 +132,7 @@ class Env:
     def state_dict(self) -> dict[str, Any]:
         """All that is needed to go on exactly. Scenes and looks follow from the episodes' numbers."""
         groups = {"env": self._counters(), "fleet": self.fleet.state_dict()}
-        return {
-            group: {k: torch.from_numpy(v.copy()) for k, v in arrays.items()}
-            for group, arrays in groups.items()
-        }
+        return {group: {k: torch.from_numpy(v.copy()) for k, v in arrays.items()} for group, arrays in groups.items()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         for name, array in self._counters().items():
@@ -212,8 +207,6 @@ class Env:
             pos = pos + draws[:, :3] * np.minimum(task.start_jitter_m, room / (2 * np.sqrt(3)))[:, None]
             yaw, vel = yaw + task.start_jitter_rad * draws[:, 3], task.start_speed_m_s * draws[:, 4:]
         self.fleet.reset(ids, episodes.keys, pos, yaw, vel, episodes.wind_m_s, self.worlds.doorways[ids])
-        self._clearance[ids] = self._min_clearance[ids] = (
-            swept_distance(self.worlds, ids, pos[:, None]) - radius
-        )
+        self._clearance[ids] = self._min_clearance[ids] = swept_distance(self.worlds, ids, pos[:, None]) - radius
         self.steps[ids] = self._path[ids] = self._return[ids] = 0
         self.last_action[ids] = self.fleet.hover_action

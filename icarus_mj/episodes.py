@@ -58,9 +58,7 @@ def assigned(trials: Sequence[Trial], num_envs: int, split: str) -> Source:
     """World w flies trials w, w + num_envs and so on. Past the end they begin again."""
 
     def episodes(worlds: NDArray[np.int64], numbers: NDArray[np.int64]) -> Episodes:
-        scenes, keys, winds = zip(
-            *(trials[i] for i in (numbers * num_envs + worlds) % len(trials)), strict=True
-        )
+        scenes, keys, winds = zip(*(trials[i] for i in (numbers * num_envs + worlds) % len(trials)), strict=True)
         return Episodes(np.array(keys, np.uint64), scenes, np.array(winds, np.float64))
 
     return Source(episodes, max(len(trial.scene.geoms) for trial in trials), split, jitter=False)

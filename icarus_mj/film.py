@@ -1,12 +1,15 @@
 """A flight as a video: the chase view beside what the policy sees."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
-import imageio.v2 as imageio
 import mujoco
 import numpy as np
+from imageio_ffmpeg import write_frames
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy.ndimage import minimum_filter1d, uniform_filter1d
@@ -31,20 +34,14 @@ HEIGHT = 368  # video codecs want multiples of 16
 CHASE = CameraConfig(width=640, height=HEIGHT, fovy=65.0)
 BEHIND, ABOVE = 5.5, 1.4  # the chase camera's place, in vehicle radii
 HOLD_S = 1.0  # the last frame stays up, to show the outcome
-ENCODERS = {
+GIF_FILTER = "split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
+ENCODERS: dict[str, dict[str, Any]] = {
     ".mp4": {"codec": "libx264", "quality": 6},
-    ".gif": {
-        "codec": "gif",
-        "pixelformat": "pal8",
-        "quality": None,
-        "output_params": ["-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse"],
-    },
+    ".gif": {"codec": "gif", "pix_fmt_out": "pal8", "quality": None, "output_params": ["-vf", GIF_FILTER]},
 }
 
 
-def film(
-    pilot: Pilot, cfg: EnvConfig, trial: Trial, split: str, path: Path, views: tuple[str, ...] = VIEWS
-) -> Flight:
+def film(pilot: Pilot, cfg: EnvConfig, trial: Trial, split: str, path: Path, views: tuple[str, ...] = VIEWS) -> Flight:
     """Flies the trial and writes it to an `.mp4` or `.gif`, in simulated time."""
     if path.suffix.lower() not in ENCODERS:
         raise InputError(f"{path}: a video's name must end in {' or '.join(ENCODERS)}")
@@ -53,23 +50,31 @@ def film(
     poses = flight.track["pose"].astype(np.float64)
     panels = {"chase": _chase(cfg, trial, split, poses), "policy": _enlarged(flight.track["image"])}
     speeds = np.linalg.norm(np.gradient(poses[:, 1:4], poses[:, 0], axis=0), axis=1)
-    encoder = ENCODERS[path.suffix.lower()]
-    with (
-        atomic(path) as draft,
-        imageio.get_writer(draft, format="FFMPEG", fps=cfg.control_hz, **encoder) as writer,
-    ):
+
+    def frames() -> Iterator[NDArray[np.uint8]]:
         for step, images in enumerate(zip(*(panels[view] for view in dict.fromkeys(views)), strict=True)):
-            last = step == len(poses) - 1
             caption = f"{poses[step, 0]:.1f} s   {speeds[step]:.1f} m/s   wind {trial.wind_m_s:g} m/s"
-            frame = _captioned(np.hstack(images), f"{caption}   {flight.outcome.name}" if last else caption)
-            for _ in range(round(HOLD_S * cfg.control_hz) if last else 1):
-                writer.append_data(frame)
+            if step < len(poses) - 1:
+                yield _captioned(np.hstack(images), caption)
+        yield from [_captioned(np.hstack(images), f"{caption}   {flight.outcome.name}")] * round(
+            HOLD_S * cfg.control_hz
+        )
+
+    _encode(frames(), cfg.control_hz, path)
     return flight
 
 
-def _chase(
-    cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64]
-) -> Iterator[NDArray[np.uint8]]:
+def _encode(frames: Iterator[NDArray[np.uint8]], fps: int, path: Path) -> None:
+    first, options = next(frames), ENCODERS[path.suffix.lower()]
+    with (
+        atomic(path.absolute()) as draft,
+        closing(write_frames(str(draft), first.shape[1::-1], fps=fps, **options)) as pipe,
+    ):
+        for frame in itertools.chain([None, first], frames):  # None starts the encoder
+            pipe.send(frame)
+
+
+def _chase(cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64]) -> Iterator[NDArray[np.uint8]]:
     airframe, world = load_airframe(cfg.airframe), np.array([0])
     scene, parts = _with_vehicle(trial.scene, vehicle_spec(airframe, cfg.physics_hz).compile())
     renderer = Renderer(Worlds.of([scene]), cfg.looks, split)
@@ -81,9 +86,7 @@ def _chase(
         moving["pos"], moving["rot"] = pose[1:4] + parts["pos"] @ attitude.T, attitude @ parts["rot"]
         x, y, z = pose[1:4] - eye + [0.0, 0.0, airframe.radius]
         aim = Rotation.from_euler("ZY", [np.arctan2(y, x), -np.arctan2(z, np.hypot(x, y))])
-        frames = renderer.draw(
-            double, world, eye[None], aim.as_quat(scalar_first=True)[None], segmentation=False
-        )
+        frames = renderer.draw(double, world, eye[None], aim.as_quat(scalar_first=True)[None], segmentation=False)
         yield np.asarray(Image.fromarray(frames.rgb[0]).reduce(2))
 
 
@@ -119,7 +122,5 @@ def _enlarged(images: NDArray[np.generic]) -> Iterator[NDArray[np.uint8]]:
 
 def _captioned(frame: NDArray[np.uint8], text: str) -> NDArray[np.uint8]:
     image = Image.fromarray(frame)
-    ImageDraw.Draw(image).text(
-        (10, 8), text, "white", ImageFont.load_default(18), stroke_width=2, stroke_fill="black"
-    )
+    ImageDraw.Draw(image).text((10, 8), text, "white", ImageFont.load_default(18), stroke_width=2, stroke_fill="black")
     return np.asarray(image)

@@ -28,12 +28,7 @@ class Flight(NamedTuple):
 
 
 def fly(
-    pilot: Pilot,
-    cfg: EnvConfig,
-    trials: Sequence[Trial],
-    split: str,
-    blind: bool = False,
-    record: Sequence[str] = (),
+    pilot: Pilot, cfg: EnvConfig, trials: Sequence[Trial], split: str, blind: bool = False, record: Sequence[str] = ()
 ) -> Iterator[Flight]:
     """Yields each trial's flight once, as it ends. `record` may name "pose" and any observation."""
     num_envs = min(cfg.num_envs, len(trials))

@@ -25,9 +25,7 @@ class IcarusVectorEnv(VectorEnv):
 
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}  # noqa: RUF012
 
-    def __init__(
-        self, num_envs: int = 1, privileged: bool = False, render_mode: None = None, **config: Any
-    ) -> None:
+    def __init__(self, num_envs: int = 1, privileged: bool = False, render_mode: None = None, **config: Any) -> None:
         if render_mode is not None:
             raise InputError('render_mode must be None; the camera\'s view is the "image" observation')
         self.env = Env(load_config(EnvConfig, {**config, "num_envs": num_envs}))
@@ -38,20 +36,14 @@ class IcarusVectorEnv(VectorEnv):
         self._boxes["image"] = spaces.Box(0, 255, shapes["image"], np.uint8)
         self.single_observation_space = spaces.Dict(dict(self._boxes))
         fleet = self.env.fleet
-        self.single_action_space = spaces.Box(
-            fleet.action_low.astype(np.float32), fleet.action_high.astype(np.float32)
-        )
+        self.single_action_space = spaces.Box(fleet.action_low.astype(np.float32), fleet.action_high.astype(np.float32))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Any, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """Starts the episodes of `seed` from their first, or without one moves every world on to its next."""
         if options:
-            raise InputError(
-                f"reset takes no options, not {', '.join(options)}; ended worlds reset themselves"
-            )
+            raise InputError(f"reset takes no options, not {', '.join(options)}; ended worlds reset themselves")
         super().reset(seed=seed)
         if seed is not None:
             self.env = Env(dataclasses.replace(self.env.cfg, seed=seed))
@@ -63,13 +55,7 @@ class IcarusVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         step = self.env.step(torch.from_numpy(np.array(actions, np.float32)))
         info = self._info(step.ended) if len(step.ended.ids) else {}
-        return (
-            self._arrays(step.obs),
-            step.reward.numpy(),
-            step.terminated.numpy(),
-            step.truncated.numpy(),
-            info,
-        )
+        return (self._arrays(step.obs), step.reward.numpy(), step.terminated.numpy(), step.truncated.numpy(), info)
 
     def _arrays(self, obs: Observation) -> dict[str, np.ndarray]:
         return {name: obs[name].numpy() for name in self._boxes}

@@ -27,10 +27,7 @@ def _wind(name: str, speeds: list[float], gust: float, field_speed: float) -> St
     # Each draw is given whole, so that a stage means the same whatever the run's own wind is.
     return Stage(
         name,
-        [
-            f"wind.{key}={{dist: uniform, relative: false, when: reset, values: {each}}}"
-            for key, each in values.items()
-        ],
+        [f"wind.{key}={{dist: uniform, relative: false, when: reset, values: {each}}}" for key, each in values.items()],
     )
 
 
@@ -104,9 +101,7 @@ class Curriculum:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         if not 0 <= state["index"] < len(self.stages):
-            raise ValueError(
-                f"the saved curriculum is at stage {state['index'] + 1} of only {len(self.stages)}"
-            )
+            raise ValueError(f"the saved curriculum is at stage {state['index'] + 1} of only {len(self.stages)}")
         self.index = state["index"]
         self._outcomes = deque(state["outcomes"], maxlen=self.cfg.window)
         # With another number of worlds, every episode starts afresh, and so in this stage.

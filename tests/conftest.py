@@ -16,9 +16,7 @@ def write_map(tmp_path):
     """Writes a map with a start at (0, 0, 1.5) and a goal 6 m along x, around the given geoms."""
 
     def write(body="", head="", name="map.xml", start='pos="0 0 1.5"', goal='pos="6 0 1.5" size="0.5"'):
-        sites = "".join(
-            f'<site name="{n}" {a} group="4"/>' for n, a in (("start", start), ("goal", goal)) if a
-        )
+        sites = "".join(f'<site name="{n}" {a} group="4"/>' for n, a in (("start", start), ("goal", goal)) if a)
         path = tmp_path / name
         path.parent.mkdir(exist_ok=True)
         path.write_text(f"<mujoco>{head}<worldbody>{body}{sites}</worldbody></mujoco>", encoding="utf-8")
@@ -36,8 +34,7 @@ def clutter(write_map):
         geoms = ['<geom type="plane" size="9 7 1" pos="0 0 -3"/>']
         for kind in ["sphere", "capsule", "ellipsoid", "cylinder", "box"] * 4:
             size, pos, quat = (
-                " ".join(map(str, v))
-                for v in (rng.uniform(0.05, 1, 3), rng.uniform(-3, 3, 3), rng.normal(size=4))
+                " ".join(map(str, v)) for v in (rng.uniform(0.05, 1, 3), rng.uniform(-3, 3, 3), rng.normal(size=4))
             )
             geoms.append(f'<geom type="{kind}" size="{size}" pos="{pos}" quat="{quat}"/>')
         geoms.append('<geom type="box" size="9 0.1 9" pos="0 5 0"/>')

@@ -7,16 +7,14 @@ from train.config import TrainConfig
 
 def test_files_as_people_save_them_give_the_clean_result(tmp_path):
     text = "# réglages\nsteps: 2e6\nnum_envs: 1_024\nworld:\nppo:\n  learning_rate: 1e-4\n"
-    wanted = load_config(
-        TrainConfig, overrides=["steps=2000000", "num_envs=1024", "ppo.learning_rate=0.0001"]
-    )
+    wanted = load_config(TrainConfig, overrides=["steps=2000000", "num_envs=1024", "ppo.learning_rate=0.0001"])
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         (tmp_path / "a b.YAML").write_text(text, encoding=encoding, newline="\r\n")
         assert load_config(TrainConfig, tmp_path / "a b.YAML") == wanted
 
 
 def test_a_printed_config_loads_as_itself_and_overrides_win(tmp_path):
-    cfg = load_config(TrainConfig, overrides=["task.rewards.crash=-3", "curriculum.preset=wind"])
+    cfg = load_config(TrainConfig, overrides=["task.rewards.crash=-3", "curriculum.preset=wind", "imitation.share=0"])
     (tmp_path / "c.yaml").write_text(to_yaml(cfg))
     assert load_config(TrainConfig, tmp_path / "c.yaml") == cfg
     assert load_config(TrainConfig, tmp_path / "c.yaml", overrides=["seed=4"]).seed == 4

@@ -48,9 +48,7 @@ def test_each_ending(write_map):
     crash = flight(write_map(wall), constant(2, 0, 0, 0))
     assert crash.outcome == Outcome.collision and crash.min_clearance_m <= 0
     assert crash.track["pose"][-2, 1] < 3 - 0.05 - 0.19 <= crash.track["pose"][-1, 1]
-    hover = flight(
-        write_map(head='<custom><numeric name="time_limit" data="1.3"/></custom>'), constant(0, 0, 0, 0)
-    )
+    hover = flight(write_map(head='<custom><numeric name="time_limit" data="1.3"/></custom>'), constant(0, 0, 0, 0))
     assert (hover.outcome, hover.time_s, len(hover.track["pose"])) == (Outcome.timeout, 1.3, 27)
     np.testing.assert_allclose(hover.track["pose"][0], [0, 0, 0, 1.5, 1, 0, 0, 0], atol=1e-12)
 
@@ -71,9 +69,7 @@ def test_a_thin_wall_stops_a_fast_vehicle_and_a_touch_spoils_an_arrival(write_ma
     )
     assert fast.outcome == Outcome.collision and np.diff(fast.track["pose"][-2:, 1]) > 3
     yes = torch.tensor([True])
-    assert (
-        navigate.outcome(~yes, torch.tensor([-0.01]), reached=yes, inside=yes, late=yes) == Outcome.collision
-    )
+    assert navigate.outcome(~yes, torch.tensor([-0.01]), reached=yes, inside=yes, late=yes) == Outcome.collision
 
 
 def test_every_episode_draws_its_own_world_start_looks_vehicle_and_wind():
@@ -118,9 +114,7 @@ def test_resets_give_the_new_episodes_first_view_and_keep_the_last_one():
 def test_episodes_do_not_depend_on_the_batch_and_results_are_not_overwritten():
     few, many = run(make(num_envs=3), 50), run(make(num_envs=70), 50)
     for a, b in zip(few, many, strict=True):
-        assert all(torch.equal(a.obs[name], b.obs[name][:3]) for name in a.obs) and torch.equal(
-            a.reward, b.reward[:3]
-        )
+        assert all(torch.equal(a.obs[name], b.obs[name][:3]) for name in a.obs) and torch.equal(a.reward, b.reward[:3])
     assert torch.stack([step.obs["state"] for step in many]).flatten(0, 1)[:, :12].std(0).min() > 0
     assert not torch.equal(many[0].obs["image"], many[1].obs["image"])
 
@@ -135,14 +129,11 @@ def test_a_saved_state_goes_on_exactly():
 
 
 @pytest.mark.parametrize(
-    "setting",
-    ["palette=2", "brightness=[0.1,0.2]", "saturation=[0,0]", "tile_m=[9,9]", "ambient=[0,0]", "sun=[0,0]"],
+    "setting", ["palette=2", "brightness=[0.1,0.2]", "saturation=[0,0]", "tile_m=[9,9]", "ambient=[0,0]", "sun=[0,0]"]
 )
 def test_every_look_setting_changes_the_image_alone(setting):
     plain, changed = run(make(), 1)[0].obs, run(make(f"looks.{setting}"), 1)[0].obs
-    assert not torch.equal(plain["image"], changed["image"]) and torch.equal(
-        plain["nearness"], changed["nearness"]
-    )
+    assert not torch.equal(plain["image"], changed["image"]) and torch.equal(plain["nearness"], changed["nearness"])
 
 
 def test_blindness_changes_only_the_view():
@@ -155,9 +146,7 @@ def test_blindness_changes_only_the_view():
 def test_the_wind_term_counts_the_air_that_blows_past():
     env = make("task.rewards.wind=-2")
     step = run(env, 1)[0]
-    np.testing.assert_allclose(
-        step.terms["wind"], -2 * 0.05 * np.linalg.norm(env.fleet.wind_w, axis=1), rtol=1e-5
-    )
+    np.testing.assert_allclose(step.terms["wind"], -2 * 0.05 * np.linalg.norm(env.fleet.wind_w, axis=1), rtol=1e-5)
 
 
 def test_bad_actions_are_refused():
@@ -170,15 +159,9 @@ def test_bad_actions_are_refused():
 
 
 def test_gymnasium():
-    envs = gymnasium.make_vec(
-        "icarus_mj:Icarus/Corridor-v0", num_envs=4, quality="fast", camera={"width": 48}
-    )
+    envs = gymnasium.make_vec("icarus_mj:Icarus/Corridor-v0", num_envs=4, quality="fast", camera={"width": 48})
     obs, _ = envs.reset(seed=3)
-    assert (
-        set(obs) == {"image", "state"}
-        and obs["image"].shape == (4, 64, 48, 3)
-        and obs in envs.observation_space
-    )
+    assert set(obs) == {"image", "state"} and obs["image"].shape == (4, 64, 48, 3) and obs in envs.observation_space
     assert not np.array_equal(envs.reset()[0]["image"], obs["image"])
     assert not np.array_equal(envs.reset(seed=4)[0]["image"], obs["image"])
     assert np.array_equal(envs.reset(seed=3)[0]["image"], obs["image"])
@@ -189,8 +172,7 @@ def test_gymnasium():
     assert (info["_final_obs"] == terminated).all() and not truncated.any() and reward[world] < -5
     assert info["final_obs"][world] in envs.single_observation_space
     assert (
-        info["final_info"]["outcome"][world] == "collision"
-        and 0.6 < info["final_info"]["dynamics.mass"][world] < 0.9
+        info["final_info"]["outcome"][world] == "collision" and 0.6 < info["final_info"]["dynamics.mass"][world] < 0.9
     )
     with pytest.raises(InputError, match="unknown key 'qualty'; did you mean 'quality'"):
         gymnasium.make_vec("icarus_mj:Icarus/Corridor-v0", qualty="fast")

@@ -38,14 +38,12 @@ class TrainConfig(EnvConfig):
                     f"camera.{name} must be a multiple of {CELL} up to {MAX_POLICY_IMAGE_SIDE} to train, not {size}"
                 )
         if self.imitation.share and not self.action.startswith("velocity"):
-            raise ValueError(
-                f"imitation.share must be 0 with action={self.action}: the planner commands velocities"
-            )
-        if self.rollout_steps < 2:
-            raise ValueError("num_envs × ppo.horizon must be at least 2")
+            raise ValueError(f"imitation.share must be 0 with action={self.action}: the planner commands velocities")
+        if self.imitation.share and (self.curriculum.stages or self.curriculum.preset != "none"):
+            raise ValueError("imitation.share must be 0 with a curriculum, which follows PPO's episodes")
         if (size := self.rollout_steps * self.camera.width * self.camera.height * 4) > MAX_ROLLOUT_BYTES:
             raise ValueError(
-                f"num_envs × ppo.horizon images would take {size / 2**30:.0f} GiB; the limit is {MAX_ROLLOUT_BYTES >> 30}"
+                f"num_envs × ppo.horizon images take {size >> 30} GiB; the limit is {MAX_ROLLOUT_BYTES >> 30}"
             )
 
 

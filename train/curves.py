@@ -10,12 +10,7 @@ History = list[dict[str, float]]  # the logged figures of each update, with "ste
 
 PANELS = {
     "Success": ("episode/success", "validation/success"),
-    "Collisions and time-outs": (
-        "episode/collision",
-        "validation/collision",
-        "episode/timeout",
-        "validation/timeout",
-    ),
+    "Collisions and time-outs": ("episode/collision", "validation/collision", "episode/timeout", "validation/timeout"),
     "Return of an episode": ("episode/return",),
     "Reward terms, a step": ("reward/",),
     "Imitation": ("imitation/regret", "imitation/values"),
@@ -31,16 +26,12 @@ def draw_curves(history: History, imitation_steps: int, path: Path) -> None:
         if imitation_steps:
             axes.axvspan(0, min(imitation_steps, last) / 1e6, color="0.92")
         for name in (name for name in names if name.startswith(prefixes)):
-            steps, values = zip(
-                *((row["steps"] / 1e6, row[name]) for row in history if name in row), strict=True
-            )
+            steps, values = zip(*((row["steps"] / 1e6, row[name]) for row in history if name in row), strict=True)
             axes.plot(steps, values, "o-" if name.startswith("validation") else "-", label=name, markersize=4)
         axes.set_title(title)
         axes.grid(alpha=0.3)
         if axes.lines:
             axes.legend(fontsize=8)
-    figure.supxlabel(
-        "million steps (grey: imitation, white: PPO). Training episodes explore; validation does not."
-    )
+    figure.supxlabel("million steps (grey: imitation, white: PPO). Training flights are noisier than validation.")
     with atomic(path) as draft:
         figure.savefig(draft, dpi=90)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from icarus_mj.env import Env, EnvConfig
+from icarus_mj.env import Env, EnvConfig, Step
 from icarus_mj.episodes import endless
 from icarus_mj.physics.fleet import FleetConfig
 from icarus_mj.planning.planner import Advice, Planner
@@ -57,8 +57,8 @@ class Teacher:
         self._offsets = (rays[0] - self._head.rays[0])[:, 1:]  # (4, 2), the same in every cell
         self._directions = F.normalize(rays, dim=2).transpose(0, 1).flatten(0, 1)
 
-    def round(self, number: int) -> Iterator[tuple[dict[str, Tensor], Mixture, Tensor]]:
-        """`ROUND` lessons, each with the actor's answer. The first answer is also flown."""
+    def round(self, number: int, flown: list[Step]) -> Iterator[tuple[dict[str, Tensor], Mixture, Tensor]]:
+        """`ROUND` lessons, each with the actor's answer. The first answer is flown, and that step joins `flown`."""
         env, fleet = self.env, self.env.fleet
         keys = episode_keys(self._run.seed, "lesson", np.arange(LESSON), number)
         motion = np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b])
@@ -72,12 +72,10 @@ class Teacher:
             policy, near = self._actor(lesson["image"], lesson["state"])
             if lesson is lessons[0]:
                 with torch.no_grad():
-                    env.step(self._head.likeliest_action(policy, lesson["state"]))
+                    flown.append(env.step(self._head.likeliest_action(policy, lesson["state"])))
             yield lesson, policy, near
 
-    def _lesson(
-        self, keys: Keys, motion: Array, estimate: Array, eye: Array, gaze: Array
-    ) -> dict[str, Tensor]:
+    def _lesson(self, keys: Keys, motion: Array, estimate: Array, eye: Array, gaze: Array) -> dict[str, Tensor]:
         """A view of each world, in looks of its own, with its labels."""
         ids = np.arange(LESSON)
         self._renderer.dress(ids, keys)
@@ -111,9 +109,7 @@ def _mirrored(lesson: dict[str, Tensor], columns: int) -> dict[str, Tensor]:
     }
 
 
-def imitation_loss(
-    cfg: ImitationConfig, policy: Mixture, batch: dict[str, Tensor]
-) -> tuple[Tensor, dict[str, Tensor]]:
+def imitation_loss(cfg: ImitationConfig, policy: Mixture, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
     weights = policy.log_weights.exp()
     cross_entropy = -(batch["best"] * policy.log_weights).sum(1).mean()
     # Cross-entropy finds the likeliest best cell. Where the image leaves doubt, this term prefers a safe one.

@@ -10,7 +10,7 @@ from icarus_mj.policy.heads import Choice, Mixture
 
 @dataclass
 class PpoConfig:
-    horizon: int = field(default=32, metadata={"min": 1})  # steps of each world between updates
+    horizon: int = field(default=32, metadata={"min": 2})  # steps of each world between updates
     epochs: int = field(default=2, metadata={"min": 1})
     minibatch: int = field(default=1024, metadata={"min": 2})
     learning_rate: float = field(default=3e-4, metadata={"above": 0})  # falls to 0 over the stage

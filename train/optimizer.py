@@ -25,9 +25,7 @@ class Optimizer:
 
     def step(self, loss: Tensor, rate: float) -> None:
         loss.backward()
-        nn.utils.clip_grad_norm_(
-            self._network.parameters(), MAX_GRAD_NORM, error_if_nonfinite=True, foreach=True
-        )
+        nn.utils.clip_grad_norm_(self._network.parameters(), MAX_GRAD_NORM, error_if_nonfinite=True, foreach=True)
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         with torch.no_grad():

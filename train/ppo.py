@@ -40,11 +40,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if args.list:
             print("\n".join(f"{name:12} {about}" for name, about in setup.presets().items()))
             return
-        plan = (
-            setup.resumed(args.resume, overrides)
-            if args.resume
-            else setup.fresh(args.preset, overrides, args.init)
-        )
+        plan = setup.resumed(args.resume, overrides) if args.resume else setup.fresh(args.preset, overrides, args.init)
         if args.print_config:
             print(to_yaml(plan.cfg), end="")
             return

@@ -41,13 +41,10 @@ class Rollouts:
         for t in range(ppo.horizon):
             obs = self.obs
             parts = [
-                actor(*chunk)[0]
-                for chunk in zip(obs["image"].split(CHUNK), obs["state"].split(CHUNK), strict=True)
+                actor(*chunk)[0] for chunk in zip(obs["image"].split(CHUNK), obs["state"].split(CHUNK), strict=True)
             ]
             policy = Mixture(
-                torch.cat([p.log_weights for p in parts]),
-                torch.cat([p.means for p in parts]),
-                parts[0].log_std,
+                torch.cat([p.log_weights for p in parts]), torch.cat([p.means for p in parts]), parts[0].log_std
             )
             choice = policy.sample(generator)
             self._store(t, image=obs["image"], state=obs["state"], nearness=split_cells(obs["nearness"]))
@@ -60,11 +57,7 @@ class Rollouts:
                 final_value[step.ended.ids] = critic(critic_input(step.ended.obs))
             discounted = ppo.gamma * self._discounted + step.reward
             self._store(
-                t,
-                reward=step.reward,
-                discounted=discounted,
-                ended=ended,
-                final_value=final_value * step.truncated,
+                t, reward=step.reward, discounted=discounted, ended=ended, final_value=final_value * step.truncated
             )
             self.obs, self._discounted = step.obs, discounted * ~ended
             self._follow_curriculum(step)
@@ -76,14 +69,10 @@ class Rollouts:
         reward = rows["reward"] / self._returns.std
         advantage = advantages(reward, value, rows["final_value"], rows["ended"], ppo.gamma, ppo.gae_lambda)
         target = advantage + value[:-1]
-        samples = {
-            **rows,
-            "target": target,
-            "advantage": (advantage - advantage.mean()) / (advantage.std() + 1e-8),
-        }
+        samples = {**rows, "target": target, "advantage": (advantage - advantage.mean()) / (advantage.std() + 1e-8)}
         explained = float(1 - advantage.var() / (target.var() + 1e-8))
         figures = {
-            **_figures(steps),
+            **flight_figures(steps),
             "critic/explained_variance": explained,
             "curriculum/stage": self.curriculum.index,
         }
@@ -113,17 +102,13 @@ class Rollouts:
             self.env.fleet.configure(self._stages[self.curriculum.index])
 
 
-def _figures(steps: list[Step]) -> dict[str, float]:
-    figures = {
-        f"reward/{name}": float(torch.cat([step.terms[name] for step in steps]).mean())
-        for name in steps[0].terms
-    }
+def flight_figures(steps: list[Step]) -> dict[str, float]:
+    """Each reward term's mean, and how the episodes ended, if any did."""
+    terms = {name: torch.cat([step.terms[name] for step in steps]) for name in steps[0].terms}
+    figures = {f"reward/{name}": float(values.mean()) for name, values in terms.items()}
     outcomes = np.concatenate([step.ended.outcome for step in steps])
     if len(outcomes):
-        figures["episode/count"] = len(outcomes)
-        figures |= {
-            f"episode/{ending.name}": float((outcomes == ending).mean()) for ending in list(Outcome)[1:]
-        }
+        figures |= {f"episode/{ending.name}": float((outcomes == ending).mean()) for ending in list(Outcome)[1:]}
         figures["episode/return"] = float(np.concatenate([step.ended.reward for step in steps]).mean())
         figures["episode/time_s"] = float(np.concatenate([step.ended.time_s for step in steps]).mean())
     return figures

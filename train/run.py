@@ -14,9 +14,8 @@ from tqdm import tqdm
 
 from icarus_mj import storage
 from icarus_mj.film import film
-from icarus_mj.policy.file import BEST, policy_content
+from icarus_mj.policy.file import BEST, LAST, policy_content
 from train.curves import History, draw_curves
-from train.run_folder import LAST
 from train.trainer import IMITATION, PPO, Trainer
 from train.validation import SPLIT, validate, validation_trials
 
@@ -25,9 +24,7 @@ REPORT_EVERY = 10  # updates between lines, where there is no terminal to draw a
 
 
 class Run:
-    def __init__(
-        self, trainer: Trainer, folder: Path, command: str, checkpoint: dict[str, Any] | None
-    ) -> None:
+    def __init__(self, trainer: Trainer, folder: Path, command: str, checkpoint: dict[str, Any] | None) -> None:
         self.trainer, self.folder, self.cfg = trainer, folder, trainer.cfg
         self._trials = validation_trials(self.cfg, self.cfg.validation)
         self._history: History = checkpoint["history"] if checkpoint else []
@@ -40,32 +37,21 @@ class Run:
         with (
             _deferred_signals() as signals,
             SummaryWriter(str(self.folder / "tensorboard"), purge_step=trainer.steps + 1) as board,
-            tqdm(
-                total=total, initial=trainer.steps, unit="step", unit_scale=True, smoothing=0.1, disable=None
-            ) as bar,
+            tqdm(total=total, initial=trainer.steps, unit="step", unit_scale=True, smoothing=0.1, disable=None) as bar,
         ):
-            began, first = time.perf_counter(), trainer.steps
+            first = trainer.updates + 1
             while trainer.steps < total and not signals:
-                stage = trainer.stage
-                bar.set_description(STAGE_NAMES[stage])
-                row = self._update(stage)
-                for name, value in row.items():
-                    board.add_scalar(name, value, trainer.steps)
-                success = (
-                    f"success {row['episode/success']:.0%}"
-                    if "episode/success" in row
-                    else "no episode ended"
-                )
+                name, row = STAGE_NAMES[trainer.stage], self._update(trainer.stage)
+                for tag, value in row.items():
+                    board.add_scalar(tag, value, trainer.steps)
+                success = f"success {row['episode/success']:.0%}" if "episode/success" in row else "no episode ended"
+                bar.set_description(name, refresh=False)
                 bar.set_postfix_str(success, refresh=False)
                 bar.update(self.cfg.rollout_steps)
-                if bar.disable and (
-                    trainer.updates % REPORT_EVERY == 0 or trainer.steps == first + self.cfg.rollout_steps
-                ):
-                    rate = (trainer.steps - first) / (time.perf_counter() - began)
-                    left = tqdm.format_interval((total - trainer.steps) / rate)
-                    _say(
-                        f"{STAGE_NAMES[stage]}: {trainer.steps:,} of {total:,} steps, {rate:,.0f} steps/s, {left} left, {success}"
-                    )
+                if bar.disable and (trainer.updates % REPORT_EVERY == 0 or trainer.updates == first + 1):
+                    left = tqdm.format_interval((total - trainer.steps) / row["steps_per_s"])
+                    pace = f"{row['steps_per_s']:,.0f} steps/s, {left} left"
+                    _say(f"{name}: {trainer.steps:,} of {total:,} steps, {pace}, {success}")
         if signals and self._history:
             self._draw()
         return signals[0] if trainer.steps < total else 0
@@ -103,30 +89,21 @@ class Run:
             storage.save(self._policy(), self.folder / BEST)
         self._draw()
         if self.cfg.validation.video:
-            film(
-                pilot, self.cfg, self._trials[0], SPLIT, self.folder / "videos" / f"{steps:010d}-{stage}.mp4"
-            )
+            film(pilot, self.cfg, self._trials[0], SPLIT, self.folder / "videos" / f"{steps:010d}-{stage}.mp4")
 
     def _validated(self) -> History:
         return [row for row in self._history if "validation/success" in row]
 
     def _draw(self) -> None:
-        draw_curves(
-            self._history, self.trainer.imitation_updates * self.cfg.rollout_steps, self.folder / "curves.png"
-        )
+        draw_curves(self._history, self.trainer.imitation_updates * self.cfg.rollout_steps, self.folder / "curves.png")
 
     def _policy(self) -> dict[str, Any]:
-        notes = {
-            "commands": self._commands,
-            "steps": self.trainer.steps,
-            "config": dataclasses.asdict(self.cfg),
-        }
+        notes = {"commands": self._commands, "steps": self.trainer.steps, "config": dataclasses.asdict(self.cfg)}
         return policy_content(self.trainer.actor, self.cfg, **notes)
 
     def _save_last(self) -> None:
         storage.save(
-            {**self._policy(), "trainer": self.trainer.state_dict(), "history": self._history},
-            self.folder / LAST,
+            {**self._policy(), "trainer": self.trainer.state_dict(), "history": self._history}, self.folder / LAST
         )
 
 

@@ -10,11 +10,11 @@ from filelock import FileLock, Timeout
 from icarus_mj.config import to_yaml
 from icarus_mj.errors import InputError
 from icarus_mj.folders import new_folder, versions
-from icarus_mj.policy.file import RUNS
+from icarus_mj.policy.file import LAST, RUNS
 from icarus_mj.storage import atomic
 from train.config import TrainConfig
 
-LAST, LOCK = "last.pt", ".lock"
+LOCK = ".lock"
 
 
 def require_unused(out: Path) -> None:
@@ -35,10 +35,7 @@ def claimed(folder: Path | None, cfg: TrainConfig, resuming: bool) -> Iterator[P
     with lock:
         if not resuming:
             require_unused(folder)
-        for name, text in (
-            ("config.yaml", to_yaml(cfg)),
-            ("versions.json", json.dumps(versions(), indent=2) + "\n"),
-        ):
+        for name, text in (("config.yaml", to_yaml(cfg)), ("versions.json", json.dumps(versions(), indent=2) + "\n")):
             with atomic(folder / name) as draft:
                 draft.write_text(text, encoding="utf-8")
         yield folder

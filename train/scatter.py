@@ -30,19 +30,14 @@ def _free_places(worlds: Worlds, keys: Keys, radius: float) -> Array:
     pos, left = worlds.start.copy(), np.arange(len(keys))
     onward = (worlds.goal - worlds.start) / np.linalg.norm(worlds.goal - worlds.start, axis=1, keepdims=True)
     for attempt in range(MAX_ATTEMPTS):
-        unit, noise = (
-            uniform(fork(keys[left], attempt), 7),
-            normal(fork(fork(keys[left], attempt), "miss"), 3),
-        )
+        unit, noise = (uniform(fork(keys[left], attempt), 7), normal(fork(fork(keys[left], attempt), "miss"), 3))
         (low, high), within = worlds.extent[left].swapaxes(0, 1), unit[:, :3]
         geoms = worlds.geoms[left, (unit[:, 3] * worlds.count[left]).astype(np.int64)]
         target = geoms["pos"] + np.einsum("nij,nj->ni", geoms["rot"], geoms["half"] * (2 * within - 1))
         approach = target + MISS_M * noise - np.interp(unit[:, 4:5], (0, 1), APPROACH_M) * onward[left]
         places = np.where(unit[:, 5:6] < AIMED, approach, low + (high - low) * within)
         taken = swept_distance(worlds, left, places[:, None]) - radius > ROOM_M * unit[:, 6]
-        taken &= ((places > low) & (places < high)).all(1) & (
-            ((worlds.goal[left] - places) * onward[left]).sum(1) > 0
-        )
+        taken &= ((places > low) & (places < high)).all(1) & (((worlds.goal[left] - places) * onward[left]).sum(1) > 0)
         pos[left[taken]], left = places[taken], left[~taken]
         if not len(left):
             break

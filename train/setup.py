@@ -9,9 +9,9 @@ from icarus_mj import storage
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
 from icarus_mj.paths import ASSETS
-from icarus_mj.policy.file import Policy, load_policy
+from icarus_mj.policy.file import LAST, Policy, load_policy
+from icarus_mj.vehicle.load import airframe_names
 from train.config import TrainConfig, stage_configs
-from train.run_folder import LAST
 
 PRESETS = ASSETS / "presets"
 RESUMABLE = ("steps", "validation.every_steps", "validation.video")  # all else would make it another run
@@ -38,6 +38,8 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
         layers.append(_find_preset(preset))
     cfg = load_config(TrainConfig, *layers, overrides=overrides)
     stage_configs(cfg)
+    if cfg.airframe not in airframe_names() and (file := Path(cfg.airframe).expanduser()).is_file():
+        cfg.airframe = str(file.resolve())  # so that the run and its policy work from any folder
     if init:
         init.require_fit(cfg)
         for name, own in asdict(init.actor.cfg).items():
@@ -51,17 +53,14 @@ def resumed(folder: Path, overrides: Sequence[str]) -> Plan:
     if "trainer" not in checkpoint:
         raise InputError(f"{folder / LAST}: a policy, not a checkpoint of a run; start from it with --init")
     saved = checkpoint["notes"]["config"]
+    before = load_config(TrainConfig, saved)
     for override in overrides:
         key = override.partition("=")[0]
-        if key not in RESUMABLE and load_config(TrainConfig, saved, overrides=[override]) != load_config(
-            TrainConfig, saved
-        ):
+        if key not in RESUMABLE and load_config(TrainConfig, saved, overrides=[override]) != before:
             raise InputError(f"{key} cannot change on --resume (only {', '.join(RESUMABLE)} can); use --init")
     cfg = load_config(TrainConfig, saved, overrides=overrides)
-    if cfg.steps <= (done := checkpoint["notes"]["steps"]) and cfg.steps != saved["steps"]:
-        raise InputError(
-            f"steps is the whole run's budget, and must be above the {done} that {folder} has taken"
-        )
+    if cfg.steps < before.steps:
+        raise InputError(f"steps is the whole run's budget, and must be at least the {before.steps} of {folder}")
     return Plan(cfg, checkpoint=checkpoint)
 
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from icarus_mj.env import Step
 from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.file import Policy
 from randomization.streams import episode_keys
@@ -18,7 +19,7 @@ from train.critic import Critic, critic_input
 from train.imitation import LESSON, ROUND, Teacher, imitation_loss
 from train.objective import ppo_loss
 from train.optimizer import Optimizer
-from train.rollout import Rollouts
+from train.rollout import Rollouts, flight_figures
 
 IMITATION, PPO = "imitation", "ppo"
 WARMUP_ROUNDS = 12  # over which imitation's learning rate rises
@@ -37,10 +38,9 @@ class Trainer:
             self.actor.load_state_dict({**init.actor.state_dict(), "head.limits": self.actor.head.limits})
         self._actor_optimizer, self._critic_optimizer = Optimizer(self.actor), Optimizer(self.critic)
         self.updates, self.total_updates = 0, math.ceil(cfg.steps / cfg.rollout_steps)
-        # These two are saved, so that extending a run only lengthens PPO's training of the actor.
+        # These two are saved, so that extending a run lengthens only its PPO stage.
         self.imitation_updates = round(cfg.imitation.share * self.total_updates)
-        warmup = min(cfg.ppo.critic_warmup, (self.total_updates - self.imitation_updates) // 4)
-        self._critic_ready = self.imitation_updates + (warmup if init or self.imitation_updates else 0)
+        self._pretrained = bool(init or self.imitation_updates)
         self._teacher = Teacher(cfg.imitation, cfg, self.actor) if self.imitation_updates else None
 
     @property
@@ -62,42 +62,35 @@ class Trainer:
         return {name: float(np.mean(values)) for name, values in logged.items()}
 
     def state_dict(self) -> dict[str, Any]:
-        counts = (self.updates, self.imitation_updates, self._critic_ready)
+        counts = (self.updates, self.imitation_updates, self._pretrained)
         return {"counts": counts, **{name: part.state_dict() for name, part in self._parts().items()}}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.updates, self.imitation_updates, self._critic_ready = state["counts"]
+        self.updates, self.imitation_updates, self._pretrained = state["counts"]
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
 
     def _imitate(self) -> Iterator[dict[str, float]]:
         assert self._teacher is not None
         cfg, rounds = self.cfg.imitation, math.ceil(self.cfg.rollout_steps / (ROUND * LESSON))
+        flown: list[Step] = []
         for number in range(self.updates * rounds, (self.updates + 1) * rounds):
-            rate = cfg.learning_rate * min(
-                (number + 1) / WARMUP_ROUNDS, 1 - number / (self.imitation_updates * rounds)
-            )
-            for lesson, policy, near in self._teacher.round(number):
-                yield self._step_actor(
-                    *imitation_loss(cfg, policy, lesson), near, lesson, cfg.nearness_weight, rate
-                )
+            rate = cfg.learning_rate * min((number + 1) / WARMUP_ROUNDS, 1 - number / (self.imitation_updates * rounds))
+            for lesson, policy, near in self._teacher.round(number, flown):
+                yield self._step_actor(*imitation_loss(cfg, policy, lesson), near, lesson, cfg.nearness_weight, rate)
+        yield flight_figures(flown)
 
     def _reinforce(self) -> Iterator[dict[str, float]]:
-        cfg, count, self._teacher = (
-            self.cfg.ppo,
-            self.cfg.rollout_steps,
-            None,
-        )  # the teacher's fields are large
+        cfg, count, self._teacher = (self.cfg.ppo, self.cfg.rollout_steps, None)  # the teacher's fields are large
         generator = torch.Generator().manual_seed(self._seed("update", self.updates))
         samples, figures = self.rollouts.collect(self.actor, self.critic, generator)
         yield figures
-        ready = self.updates >= self._critic_ready
-        anneal = (self.total_updates - self.updates) / (self.total_updates - self._critic_ready)
+        warmup = min(cfg.critic_warmup, (self.total_updates - self.imitation_updates) // 4) * self._pretrained
+        first = self.imitation_updates + warmup
+        ready, anneal = self.updates >= first, (self.total_updates - self.updates) / (self.total_updates - first)
         rate = cfg.learning_rate * anneal * self.rollouts.curriculum.learning_rate_scale
         for _ in range(cfg.epochs):
-            for rows in torch.randperm(count, generator=generator).tensor_split(
-                max(count // cfg.minibatch, 1)
-            ):
+            for rows in torch.randperm(count, generator=generator).tensor_split(max(count // cfg.minibatch, 1)):
                 batch = {name: column.index_select(0, rows) for name, column in samples.items()}
                 value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
                 self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
@@ -132,11 +125,7 @@ class Trainer:
         networks: dict[str, Any] = {"actor": self.actor, "critic": self.critic, "rollouts": self.rollouts}
         if self._teacher and self.stage == IMITATION:
             networks["imitation"] = self._teacher.env
-        return {
-            **networks,
-            "actor_optimizer": self._actor_optimizer,
-            "critic_optimizer": self._critic_optimizer,
-        }
+        return {**networks, "actor_optimizer": self._actor_optimizer, "critic_optimizer": self._critic_optimizer}
 
     def _seed(self, purpose: str, number: int) -> int:
         return int(episode_keys(self.cfg.seed, purpose, [0], number)[0])

@@ -25,17 +25,12 @@ class ValidationConfig:
 def validation_trials(cfg: EnvConfig, validation: ValidationConfig) -> list[Trial]:
     """The same for every seed, so that runs can be compared."""
     keys = episode_keys(0, SPLIT, np.arange(validation.episodes), 0)
-    return [
-        Trial(scene, key, validation.wind_m_s)
-        for scene, key in zip(generate(cfg.world, keys), keys, strict=True)
-    ]
+    return [Trial(scene, key, validation.wind_m_s) for scene, key in zip(generate(cfg.world, keys), keys, strict=True)]
 
 
 def validate(pilot: Pilot, cfg: EnvConfig, trials: list[Trial]) -> dict[str, float]:
     flights = list(fly(pilot, cfg, trials, SPLIT))
     endings = (Outcome.success, Outcome.collision, Outcome.timeout)
-    scores = {
-        ending.name: sum(flight.outcome == ending for flight in flights) / len(flights) for ending in endings
-    }
+    scores = {ending.name: sum(flight.outcome == ending for flight in flights) / len(flights) for ending in endings}
     times = [flight.time_s for flight in flights if flight.outcome == Outcome.success]
     return {**scores, "time_s": float(np.mean(times))} if times else scores

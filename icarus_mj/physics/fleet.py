@@ -40,9 +40,7 @@ class FleetConfig(ActionConfig):
 
     def check(self) -> None:
         if self.physics_hz % self.control_hz:
-            raise ValueError(
-                f"physics_hz ({self.physics_hz}) must be a multiple of control_hz ({self.control_hz})"
-            )
+            raise ValueError(f"physics_hz ({self.physics_hz}) must be a multiple of control_hz ({self.control_hz})")
 
 
 def _reading(name: str) -> Any:
@@ -96,9 +94,7 @@ class Fleet:
         rules = {}
         for name in GROUPS:
             try:
-                rules[name] = make_rules(
-                    getattr(cfg, name), nominal_values(self.airframe), 1 / cfg.control_hz
-                )
+                rules[name] = make_rules(getattr(cfg, name), nominal_values(self.airframe), 1 / cfg.control_hz)
             except ValueError as error:
                 raise InputError(f"{name}.{error}") from None
         self._rules = rules
@@ -127,9 +123,7 @@ class Fleet:
         if len(keys) != len(ids):
             raise InputError(f"{len(ids)} worlds need as many keys, not {len(keys)}")
         if doorways.shape[::2] != (len(ids), 7) or doorways.shape[1] > MAX_DRAUGHTS:
-            raise InputError(
-                f"draughts must be ({len(ids)}, at most {MAX_DRAUGHTS}, 7), not {doorways.shape}"
-            )
+            raise InputError(f"draughts must be ({len(ids)}, at most {MAX_DRAUGHTS}, 7), not {doorways.shape}")
         keys = fork(keys, "fleet")
         self._draw(ids, keys, wind_speed)
         self._worlds.view(np.uint8).reshape(len(self._worlds), -1)[ids] = 0
@@ -139,9 +133,7 @@ class Fleet:
         """Advances one control step under `action` (N, A), clipped to its limits. NaN diverges a world."""
         shape = len(self._worlds), len(self.action_names)
         if np.shape(action) != shape:
-            raise InputError(
-                f"action must be {shape}, for {', '.join(self.action_names)}; not {np.shape(action)}"
-            )
+            raise InputError(f"action must be {shape}, for {', '.join(self.action_names)}; not {np.shape(action)}")
         if not self._started.all():
             raise RuntimeError(f"world {self._started.argmin()} has not been reset")
         command = np.zeros((shape[0], 4))
@@ -202,16 +194,7 @@ class Fleet:
 
     def _arguments(self) -> tuple[Any, ...]:
         draws = (sampler.values for sampler in self._samplers.values())
-        return (
-            self._worlds,
-            self._commands,
-            self._poses,
-            self.path,
-            *draws,
-            self._tuning,
-            self._plant,
-            self._loop,
-        )
+        return (self._worlds, self._commands, self._poses, self.path, *draws, self._tuning, self._plant, self._loop)
 
     def _draw(self, ids: NDArray[np.int64], keys: Keys, wind_speed: ArrayLike | None) -> None:
         rules = self._rules

@@ -24,21 +24,7 @@ from icarus_mj.physics.world import (
     wind_at_point,
 )
 from icarus_mj.vehicle.actions import VELOCITY
-from icarus_mj.vehicle.algebra import (
-    TINY,
-    Quad,
-    Record,
-    Row,
-    heading,
-    norm,
-    quad,
-    scale,
-    scale4,
-    sub,
-    sum4,
-    vec,
-    yawed,
-)
+from icarus_mj.vehicle.algebra import TINY, Quad, Record, Row, heading, norm, quad, scale, scale4, sub, sum4, vec, yawed
 from icarus_mj.vehicle.autopilot import autopilot, fresh_memory
 from icarus_mj.vehicle.plant import actuator_controls, body_inertia, lag_shares, outside_wrench, spin_rotors
 from icarus_mj.vehicle.sensors import estimated_motion
@@ -192,9 +178,7 @@ def step_shard(
 
 
 @scalar
-def _drive(
-    w: Record, tuned: Record, fixed: Record, drawn: Record, loop: int, command: Quad, state: Row
-) -> None:
+def _drive(w: Record, tuned: Record, fixed: Record, drawn: Record, loop: int, command: Quad, state: Row) -> None:
     """Runs the controller and the motors, and hands MuJoCo the state and forces of the coming step."""
     quat, vel_w, rate_b, thrust = quad(w.quat), vec(w.vel_w), vec(w.rate_b), quad(w.thrust)
     seen_quat, seen_vel_w, seen_rate_b = estimated_motion(w.error, quat, vel_w, rate_b)

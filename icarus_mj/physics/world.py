@@ -6,31 +6,9 @@ import numpy as np
 
 from icarus_mj.jit import scalar
 from icarus_mj.physics.air import MAX_DRAUGHTS, cell_speed, draught, open_wind, wind_direction
-from icarus_mj.vehicle.algebra import (
-    Quad,
-    Record,
-    Row,
-    Vec,
-    add,
-    blend4,
-    dot,
-    dot4,
-    lerp,
-    quad,
-    scale,
-    unit4,
-    vec,
-)
+from icarus_mj.vehicle.algebra import Quad, Record, Row, Vec, add, blend4, dot, dot4, lerp, quad, scale, unit4, vec
 from icarus_mj.vehicle.autopilot import Memory
-from icarus_mj.vehicle.sensors import (
-    ERRORS,
-    POS,
-    accelerometer,
-    estimated_motion,
-    next_drift,
-    noise_deviation,
-    ou_step,
-)
+from icarus_mj.vehicle.sensors import ERRORS, POS, accelerometer, estimated_motion, next_drift, noise_deviation, ou_step
 from randomization.streams import mix, normal_at
 
 # Beyond these the simulation has diverged. MuJoCo's own check, which writes a log file, is never reached.
@@ -127,10 +105,7 @@ def sense(w: Record, sensors: Record, dt_s: float) -> None:
 def delayed_command(commands: Row, tick: float, substeps: int) -> Quad:
     """The mean command over the physics step from `tick`, out of a ring (H, 4) of control steps."""
     whole = math.floor(tick)
-    early, late = (
-        commands[whole // substeps % len(commands)],
-        commands[(whole + 1) // substeps % len(commands)],
-    )
+    early, late = (commands[whole // substeps % len(commands)], commands[(whole + 1) // substeps % len(commands)])
     return blend4(early, 1.0 - (tick - whole), late, tick - whole)
 
 

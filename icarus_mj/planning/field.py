@@ -7,22 +7,7 @@ the six directions in turn (parallel marching). Unlike fast marching, that needs
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.scalars import (
-    F32,
-    ONE,
-    ZERO,
-    Array,
-    Real,
-    Vec,
-    clamp,
-    columns,
-    greater,
-    into,
-    lesser,
-    minus,
-    norm,
-    vec,
-)
+from icarus_mj.scalars import F32, ONE, ZERO, Array, Real, Vec, clamp, columns, greater, into, lesser, minus, norm, vec
 from icarus_mj.scene.geoms import PLANE, local_distance, reach_along
 
 CELL_M = F32(0.2)
@@ -120,9 +105,7 @@ def _nodes(grid: Array, corner: Vec, geom: Array, reach: Real, axis: int) -> tup
         return 0, grid.shape[axis]
     reach += reach_along(geom, axis)
     middle = geom.pos[axis] - corner[axis]
-    return max(int((middle - reach) / CELL_M) + 1, 0), min(
-        int((middle + reach) / CELL_M) + 1, grid.shape[axis]
-    )
+    return max(int((middle - reach) / CELL_M) + 1, 0), min(int((middle + reach) / CELL_M) + 1, grid.shape[axis])
 
 
 @scalar
@@ -142,9 +125,7 @@ def _sweep(field: Array, step: Array) -> None:
     planes, row = len(field), field.shape[2]
     costs, steps = field.reshape(planes, -1), step.reshape(planes, -1)
     for turn in range(2 * planes - 4):
-        plane, source = (
-            (turn + 1, turn) if turn < planes - 2 else (2 * planes - 4 - turn, 2 * planes - 3 - turn)
-        )
+        plane, source = (turn + 1, turn) if turn < planes - 2 else (2 * planes - 4 - turn, 2 * planes - 3 - turn)
         _advance(costs[plane, row:-row], steps[plane, row:-row], costs[source], np.uint64(row))
 
 

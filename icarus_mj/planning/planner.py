@@ -14,20 +14,7 @@ from torch import Tensor
 
 from icarus_mj.jit import parallel_kernel, scalar
 from icarus_mj.planning.field import CELL_M, MARGIN_M, cost_at, fill_field, slowness
-from icarus_mj.scalars import (
-    F32,
-    ONE,
-    ZERO,
-    Array,
-    Real,
-    along,
-    clamp,
-    columns,
-    into,
-    minus,
-    norm,
-    vec,
-)
+from icarus_mj.scalars import F32, ONE, ZERO, Array, Real, along, clamp, columns, into, minus, norm, vec
 from icarus_mj.scene.geoms import BOX, CYLINDER, SPHERE, distance_to, local_distance
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
@@ -73,14 +60,7 @@ class Planner:
         cost, clearance = torch.empty(2, *directions_h.shape[:2])
         vehicles = (pos, vel_w, commands_w.numpy(), horizon.numpy(), self._radius)
         _score_all(
-            worlds.geoms,
-            worlds.count,
-            self._fields,
-            self._shapes,
-            corners,
-            *vehicles,
-            cost.numpy(),
-            clearance.numpy(),
+            worlds.geoms, worlds.count, self._fields, self._shapes, corners, *vehicles, cost.numpy(), clearance.numpy()
         )
 
         offset_h = to_heading(offset[:, None], yaw)
@@ -124,12 +104,7 @@ def _plan_all(
     for n in prange(len(ids)):
         i = ids[n]
         fill_field(
-            _grid(fields[i], shapes[i]),
-            vec(corners[i]),
-            geoms[i, : count[i]],
-            radius,
-            vec(start[i]),
-            vec(goal[i]),
+            _grid(fields[i], shapes[i]), vec(corners[i]), geoms[i, : count[i]], radius, vec(start[i]), vec(goal[i])
         )
 
 

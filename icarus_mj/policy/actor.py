@@ -60,9 +60,7 @@ class Actor(nn.Module):
         self.down = nn.Conv2d(cfg.stem, cfg.channels, 3, stride=2, padding=1, bias=False)
         self.place = nn.Parameter(torch.zeros(*rays.shape[:2], cfg.channels))
         self.orient = nn.Linear(GEOMETRY, cfg.channels, bias=False)
-        self.blocks = nn.ModuleList(
-            nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks)
-        )
+        self.blocks = nn.ModuleList(nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks))
         self.narrow = nn.Linear(cfg.channels, NARROW, bias=False)
         self.gather = nn.Linear(cells * NARROW + states, cfg.summary)
         self.think = nn.Linear(cfg.summary, cfg.summary)
@@ -89,11 +87,7 @@ class Actor(nn.Module):
         summary = self.gather(torch.cat([self.narrow(cells).flatten(1), self.normalizer(state)], 1)).relu()
         summary = summary + self.think(summary).relu()
         context = self.scatter(summary).unflatten(1, (-1, NARROW))
-        hidden = (
-            self.judge(torch.cat([cells, context, geometry], 2))
-            .add_(self.broadcast(summary)[:, None])
-            .relu_()
-        )
+        hidden = self.judge(torch.cat([cells, context, geometry], 2)).add_(self.broadcast(summary)[:, None]).relu_()
         hidden = hidden + self.refine(hidden).relu()
         outputs, near = self.output(hidden).split([self.output.out_features - PARTS**2, PARTS**2], 2)
         return self.head.mixture(outputs), 0.3 + 0.1 * near
@@ -116,15 +110,11 @@ class Actor(nn.Module):
         other = self(image.flip(2), mirror_state(state))[0]
         log_weights = (policy.log_weights + mirror_cells(other.log_weights, columns)) / 2
         return Mixture(
-            log_weights.log_softmax(1),
-            (policy.means + mirror_values(other.means, columns)) / 2,
-            policy.log_std,
+            log_weights.log_softmax(1), (policy.means + mirror_values(other.means, columns)) / 2, policy.log_std
         )
 
     def _geometry(self, state: Tensor) -> Tensor:
         axes = body_axes_h(state[:, UP_B])
         wishes_h = torch.stack([state[:, VEL_H] / Steering.SPEED_M_S, state[:, GOAL_H]], 2)
         geometry = self.directions_b @ torch.cat([axes, axes @ wishes_h], 2)
-        return 3.0 * (
-            geometry - geometry.new_tensor([0.8, 0.0, 0.0, 0.8, 0.8])
-        )  # to about zero mean and unit size
+        return 3.0 * (geometry - geometry.new_tensor([0.8, 0.0, 0.0, 0.8, 0.8]))  # to about zero mean and unit size

@@ -17,20 +17,14 @@ from icarus_mj.policy.actor import Actor, PolicyConfig
 from icarus_mj.vehicle.actions import ActionConfig
 
 SHIPPED, DEFAULT_POLICY = ASSETS / "policies", "navigator"
-RUNS, BEST = Path("runs"), "best.pt"
+RUNS, BEST, LAST = Path("runs"), "best.pt", "last.pt"
 # What a policy cannot fly without. Its training's wind, looks and randomisation are not among these, so that
 # every policy is scored under the same conditions.
-INTERFACE = (
-    "airframe",
-    "control_hz",
-    "physics_hz",
-    "camera",
-    *(f.name for f in dataclasses.fields(ActionConfig)),
-)
+INTERFACE = ("airframe", "control_hz", "physics_hz", "camera", *(f.name for f in dataclasses.fields(ActionConfig)))
 
 
 class Policy(NamedTuple):
-    """Call it with a batch of observations for their most likely actions."""
+    """Call it with a batch of observations for actions without exploration noise."""
 
     actor: Actor
     interface: dict[str, Any]
@@ -73,9 +67,7 @@ def load_policy(name: str | PathLike[str] = DEFAULT_POLICY) -> Policy:
     content = storage.load(path)
     try:
         cfg, weights = load_config(EnvConfig, content["interface"]), content["weights"]
-        actor = Actor(
-            load_config(PolicyConfig, content["policy"]), cfg.camera, cfg.action, weights["head.limits"]
-        )
+        actor = Actor(load_config(PolicyConfig, content["policy"]), cfg.camera, cfg.action, weights["head.limits"])
         actor.load_state_dict(weights)
     except (InputError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path}: not a whole policy: {error}") from None
@@ -83,19 +75,17 @@ def load_policy(name: str | PathLike[str] = DEFAULT_POLICY) -> Policy:
 
 
 def default_policy() -> str:
-    """The run in `runs/` whose best checkpoint is newest, or else the shipped policy."""
-    checkpoints = sorted(RUNS.glob(f"*/{BEST}"), key=lambda path: path.stat().st_mtime)
+    """The run in `runs/` that was trained last, or else the shipped policy."""
+    checkpoints = sorted(RUNS.glob(f"*/{LAST}"), key=lambda path: path.stat().st_mtime)
     return str(checkpoints[-1].parent) if checkpoints else DEFAULT_POLICY
 
 
 def _find(name: Path) -> Path:
     if name.is_dir():
-        return name / BEST
+        return name / BEST if (name / BEST).exists() else name / LAST  # it may not have been validated yet
     if name.exists():
         return name
     shipped = {path.stem: path for path in SHIPPED.glob("*.pt")}
     if str(name) not in shipped:
-        raise InputError(
-            f"{name}: no such run folder, checkpoint or shipped policy ({', '.join(sorted(shipped))})"
-        )
+        raise InputError(f"{name}: no such run folder, checkpoint or shipped policy ({', '.join(sorted(shipped))})")
     return shipped[str(name)]

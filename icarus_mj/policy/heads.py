@@ -53,8 +53,7 @@ class Mixture(NamedTuple):
 def cell_rays(camera: CameraConfig, cell: int = CELL) -> Tensor:
     """(rows, columns, 3): the ray (1, left, up) through the middle of each cell of the image."""
     up, left = (
-        (size / 2 - cell * (torch.arange(size // cell) + 0.5)) * camera.pixel
-        for size in (camera.height, camera.width)
+        (size / 2 - cell * (torch.arange(size // cell) + 0.5)) * camera.pixel for size in (camera.height, camera.width)
     )
     return torch.stack(torch.broadcast_tensors(torch.ones(()), left[None], up[:, None]), -1)
 

@@ -39,9 +39,7 @@ def hit(kind: int, half: Vec, origin: Vec, ray: Vec) -> Real:
         # The ray can enter only the ball that is centred level with where it enters the endless tube.
         level = origin[2] + _tube(half[0], origin, ray)[0] * ray[2]
         centre, inverse = clamp(level, half[0] - half[2], half[2] - half[0]), ONE / half[0]
-        enter, leave = _unit_ball(
-            scaled((origin[0], origin[1], origin[2] - centre), inverse), scaled(ray, inverse)
-        )
+        enter, leave = _unit_ball(scaled((origin[0], origin[1], origin[2] - centre), inverse), scaled(ray, inverse))
     else:
         squeeze = (ONE / half[0], ONE / half[1], ONE / half[2])
         enter, leave = _unit_ball(times(origin, squeeze), times(ray, squeeze))
@@ -78,8 +76,7 @@ def normal(kind: int, half: Vec, p: Vec) -> Vec:
 def nearest_hit(half: Vec, origin: Vec, middle: Vec, spread: Vec) -> Real:
     """A lower bound on `hit` for all rays within `spread` of `middle`: infinity if none meets the box."""
     enter, leave = _both(
-        _wide_slab(half[0], origin[0], middle[0], spread[0]),
-        _wide_slab(half[1], origin[1], middle[1], spread[1]),
+        _wide_slab(half[0], origin[0], middle[0], spread[0]), _wide_slab(half[1], origin[1], middle[1], spread[1])
     )
     enter, leave = _both((enter, leave), _wide_slab(half[2], origin[2], middle[2], spread[2]))
     return enter if enter <= leave else INF

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from icarus_mj.rendering.atlas import WHITE, Atlas, pack
 from icarus_mj.rendering.camera import CameraConfig, tile_rays
+from icarus_mj.rendering.scratch import scratch_tiles
 from icarus_mj.rendering.shading import LIGHTING, SURFACE
-from icarus_mj.rendering.tiles import draw_views, scratch_tiles
+from icarus_mj.rendering.tiles import draw_views
 from icarus_mj.scene.geoms import BARE
 from icarus_mj.scene.scene import LIGHT, MAX_LIGHTS, Lighting, Material, Scene
 from icarus_mj.scene.worlds import Worlds
@@ -88,9 +89,7 @@ class Renderer:
 
     def _light(self, ids: Any, lights: NDArray[np.void], ambient: Any, headlight: Any, sky: Any) -> None:
         self._lights[ids, : lights.shape[-1]] = lights
-        for name, value in zip(
-            LIGHTING.names or (), (lights.shape[-1], ambient, headlight, pack(sky)), strict=True
-        ):
+        for name, value in zip(LIGHTING.names or (), (lights.shape[-1], ambient, headlight, pack(sky)), strict=True):
             self._lighting[name][ids] = value
 
     def _surfaces_of(self, scene: Scene) -> NDArray[np.void]:
@@ -117,9 +116,7 @@ def dressed(scene: Scene, looks: LooksConfig, split: str, key: np.uint64) -> Sce
         texture = texture_bank(split)[drawn.texture[0, g]][None]
         materials.append(Material(tuple(drawn.color[0, g]), texture=texture, repeat=(repeat, repeat)))
     lighting = Lighting(_suns(drawn)[0], tuple(drawn.ambient[0]), sky=tuple(drawn.sky[0]))
-    return dataclasses.replace(
-        scene, geoms=geoms, materials=tuple(materials), lighting=scene.lighting or lighting
-    )
+    return dataclasses.replace(scene, geoms=geoms, materials=tuple(materials), lighting=scene.lighting or lighting)
 
 
 def _texture_scale(material: Material, cube: bool, half: NDArray[np.float32]) -> NDArray[np.floating]:

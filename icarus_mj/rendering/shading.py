@@ -71,9 +71,7 @@ def lamp_light(offset: Vec, normal: Vec, axis: Vec, cone: tuple[Real, Real], fad
     square = greater(dot(offset, offset), TINY)
     distance = np.sqrt(square)
     off_axis = dot(offset, axis) / distance
-    strength = greater(-dot(offset, normal), ZERO) / (
-        distance * (fade[0] + fade[1] * distance + fade[2] * square)
-    )
+    strength = greater(-dot(offset, normal), ZERO) / (distance * (fade[0] + fade[1] * distance + fade[2] * square))
     return ZERO if off_axis < cone[0] else strength * _spot_fade(cone[1], off_axis)
 
 
@@ -83,9 +81,7 @@ def _spot_fade(exponent: Real, off_axis: Real) -> Real:
     cosine = greater(off_axis, F32(1e-3))
     ratio = (ONE - cosine) / (ONE + cosine)
     power = F32(2) * exponent * ratio * (ONE + ratio * ratio * (F32(1 / 3) + F32(0.3) * ratio * ratio))
-    root = ONE / (
-        ONE + power * (F32(1 / 4) + power * (F32(1 / 32) + power * F32(1 / 384)))
-    )  # exp(−power / 4)
+    root = ONE / (ONE + power * (F32(1 / 4) + power * (F32(1 / 32) + power * F32(1 / 384))))  # exp(−power / 4)
     return root * root * root * root
 
 

@@ -7,12 +7,14 @@ record, so that LLVM vectorises it without checks.
 """
 
 import numpy as np
-from numba import get_num_threads, prange
+from numba import prange
 
 from icarus_mj.jit import parallel_kernel, scalar
 from icarus_mj.rendering.camera import PIXELS, SIDE
-from icarus_mj.rendering.rays import hit, nearest_hit, normal
-from icarus_mj.rendering.shading import I32, SURFACE, cube_texel, flat_texel, lamp_light, shade
+from icarus_mj.rendering.culling import cull, load_cones
+from icarus_mj.rendering.rays import hit, normal
+from icarus_mj.rendering.scratch import BLOCK, SEEN, Axes
+from icarus_mj.rendering.shading import I32, cube_texel, flat_texel, lamp_light, shade
 from icarus_mj.scalars import (
     F32,
     INF,
@@ -26,7 +28,6 @@ from icarus_mj.scalars import (
     dot,
     greater,
     into,
-    lesser,
     minus,
     out_of,
     quat_axes,
@@ -34,28 +35,6 @@ from icarus_mj.scalars import (
     vec,
 )
 from icarus_mj.scene.geoms import BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE
-
-BLOCK = 64  # tiles
-Axes = tuple[Vec, Vec, Vec]
-
-TILE = np.dtype(
-    [(name, "f4", (PIXELS,)) for name in ("left", "up", "depth", "nx", "ny", "nz", "red", "green", "blue")]
-    + [(name, "i4", (PIXELS,)) for name in ("geom", "texel", "tint", "pixel")]
-    + [(name, "f4", (BLOCK,)) for name in ("mid_left", "half_left", "mid_up", "half_up", "nearest")]
-    + [("zero", "i4"), ("padding", "i4", (15,))]  # to whole cache lines
-)
-# A geom as one view sees it: the camera's origin and axes in the geom's frame.
-SEEN = np.dtype(
-    [("origin", "f4", (3,)), ("axes", "f4", (3, 3)), ("half", "f4", (3,)), ("geom", "i4"), ("kind", "i4")]
-    + SURFACE.descr
-)
-
-
-def scratch_tiles() -> Array:
-    """A tile for each thread, aligned to cache lines."""
-    size = get_num_threads() * TILE.itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(TILE)
 
 
 @parallel_kernel
@@ -86,8 +65,8 @@ def draw_views(
             view, first = job // blocks, job % blocks * BLOCK
             w, tile, size = world[view], tiles[thread], min(BLOCK, len(rays) - first)
             eye, axes = vec(pos[view]), quat_axes(quat[view])
-            _load_cones(tile, cones, first, size)
-            found = _cull(tile, geoms[w, : count[w]], surfaces[w], eye, axes, seen, nearest, distances)
+            load_cones(tile, cones, first, size)
+            found = cull(tile, geoms[w, : count[w]], surfaces[w], eye, axes, seen, nearest, distances)
             order, world_lights = np.argsort(distances[:found]), lights[w]
             for t in range(size):
                 _clear(tile, rays[first + t], lighting[w].sky)
@@ -96,85 +75,6 @@ def draw_views(
                 _light(tile, lighting[w], world_lights, eye, axes)
                 _shade(tile, texels)
                 _store(tile, view, first + t, rgb, depth, segmentation)
-
-
-@scalar
-def _load_cones(tile: Array, cones: Array, first: int, size: int) -> None:
-    for i in range(BLOCK):
-        t = first + min(i, size - 1)
-        tile.mid_left[i], tile.half_left[i] = cones[0, t], cones[1, t]
-        tile.mid_up[i], tile.half_up[i] = cones[2, t], cones[3, t]
-
-
-@scalar
-def _cull(
-    tile: Array,
-    geoms: Array,
-    surfaces: Array,
-    eye: Vec,
-    axes: Axes,
-    seen: Array,
-    nearest: Array,
-    distances: Array,
-) -> int:
-    """Lists the geoms that may show in the block, with their least depth in each tile."""
-    left, up, found = _span(tile.mid_left, tile.half_left), _span(tile.mid_up, tile.half_up), 0
-    for g in range(len(geoms)):
-        geom = geoms[g]
-        frame, half = columns(geom.rot), vec(geom.half)
-        origin = into(frame, minus(eye, vec(geom.pos)))
-        local = (into(frame, axes[0]), into(frame, axes[1]), into(frame, axes[2]))
-        if not geom.visible or _cone_depth(half, origin, local, left, up) == INF:
-            continue
-        least = I32(0x7F800000)
-        for i in range(BLOCK):
-            cone = (tile.mid_left[i], tile.half_left[i]), (tile.mid_up[i], tile.half_up[i])
-            tile.nearest[i] = bound = _cone_depth(half, origin, local, cone[0], cone[1])
-            least = min(least, F32(bound).view(I32))  # as integers, or the loop would not vectorise
-        distances[found] = I32(least).view(F32)
-        if distances[found] < INF:
-            for i in range(BLOCK):
-                nearest[i, found] = tile.nearest[i]
-            _note(seen[found], g, geom, surfaces[g], origin, local)
-            found += 1
-    return found
-
-
-@scalar
-def _note(entry: Array, index: int, geom: Array, surface: Array, origin: Vec, axes: Axes) -> None:
-    half = vec(geom.half)
-    entry.geom, entry.kind, entry.cube = index, geom.kind, surface.cube
-    entry.side, entry.offset, entry.tint = surface.side, surface.offset, surface.tint
-    outside = (abs(origin[0]) > half[0], abs(origin[1]) > half[1], abs(origin[2]) > half[2])
-    # Walls and floors fill most pixels, and show a single face: that is drawn as a plane, at half the cost.
-    one_face = geom.kind == BOX and surface.cube == 0 and outside[0] + outside[1] + outside[2] == 1
-    order = ((1, 2, 0) if outside[0] else (0, 2, 1)) if one_face and not outside[2] else (0, 1, 2)
-    for row in range(3):
-        i = order[row]
-        sign = -ONE if one_face and row == 2 and origin[i] < ZERO else ONE
-        entry.origin[row], entry.half[row], entry.scale[row] = sign * origin[i], half[i], surface.scale[i]
-        for column in range(3):
-            entry.axes[row, column] = sign * axes[column][i]
-    if one_face:
-        entry.kind = PLANE
-        entry.origin[2] -= entry.half[2]
-
-
-@scalar
-def _span(middles: Array, halves: Array) -> tuple[Real, Real]:
-    low, high = INF, -INF
-    for i in range(BLOCK):
-        low, high = lesser(low, middles[i] - halves[i]), greater(high, middles[i] + halves[i])
-    return (high + low) * F32(0.5), (high - low) * F32(0.5)
-
-
-@scalar
-def _cone_depth(half: Vec, origin: Vec, axes: Axes, left: Array, up: Array) -> Real:
-    y, z = axes[1], axes[2]
-    spread = along(
-        scaled((abs(y[0]), abs(y[1]), abs(y[2])), left[1]), (abs(z[0]), abs(z[1]), abs(z[2])), up[1]
-    )
-    return nearest_hit(half, origin, out_of(axes, (ONE, left[0], up[0])), spread)
 
 
 @scalar
@@ -267,11 +167,7 @@ def _mapped_surface(tile: Array, kind: int, cube: bool, entry: Array, pixel: Rea
         p = along(origin, ray, tile.depth[i])
         n = normal(kind, half, p)
         footprint = tile.depth[i] * pixel / (F32(0.15) + abs(dot(n, ray)))  # wider at a grazing angle
-        texel = (
-            cube_texel(scale, side, p, footprint)
-            if cube
-            else flat_texel(scale, side, corner, p, n, footprint)
-        )
+        texel = cube_texel(scale, side, p, footprint) if cube else flat_texel(scale, side, corner, p, n, footprint)
         mine, facing = tile.geom[i] == geom, into(axes, n)
         tile.texel[i] = _pick(zero, mine, I32(offset + texel), tile.texel[i])
         tile.tint[i] = _pick(zero, mine, tint, tile.tint[i])
@@ -327,26 +223,14 @@ def _store(tile: Array, view: int, index: int, rgb: Array, depth: Array, segment
 
 @scalar
 def _store_rows(
-    tile: Array,
-    view: int,
-    top: int,
-    left: int,
-    rows: int,
-    width: int,
-    rgb: Array,
-    depth: Array,
-    segmentation: Array,
+    tile: Array, view: int, top: int, left: int, rows: int, width: int, rgb: Array, depth: Array, segmentation: Array
 ) -> None:
     n = np.uint64(view)  # unsigned indices skip the check for negative ones
     for r in range(rows):
         y = np.uint64(top + r)
         for c in range(width):
             x, word = np.uint64(left + c), tile.pixel[r * SIDE + c]
-            rgb[n, y, x, 0], rgb[n, y, x, 1], rgb[n, y, x, 2] = (
-                word & 255,
-                (word >> 8) & 255,
-                (word >> 16) & 255,
-            )
+            rgb[n, y, x, 0], rgb[n, y, x, 1], rgb[n, y, x, 2] = (word & 255, (word >> 8) & 255, (word >> 16) & 255)
         if len(depth):
             for c in range(width):
                 depth[n, y, np.uint64(left + c)] = tile.depth[r * SIDE + c]

@@ -80,11 +80,7 @@ def _time_limit(model: mujoco.MjModel, name: str, distance: float) -> float:
 
 def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> tuple[NDArray[np.void], tuple[Material, ...]]:
     geoms = np.zeros(model.ngeom, GEOM)
-    geoms["pos"], geoms["rot"], geoms["kind"] = (
-        data.geom_xpos,
-        data.geom_xmat.reshape(-1, 3, 3),
-        model.geom_type,
-    )
+    geoms["pos"], geoms["rot"], geoms["kind"] = (data.geom_xpos, data.geom_xmat.reshape(-1, 3, 3), model.geom_type)
     geoms["half"] = model.geom_aabb[:, 3:]
     planes = model.geom_type == PLANE
     geoms["half"][planes] = np.where(model.geom_size[planes] > 0, model.geom_size[planes], np.inf)
@@ -124,9 +120,7 @@ def _material(model: mujoco.MjModel, index: int, color: Color, textures: list[ND
 
 def _texture(model: mujoco.MjModel, index: int) -> NDArray[np.uint8]:
     height, width, channels = model.tex_height[index], model.tex_width[index], model.tex_nchannel[index]
-    pixels = model.tex_data[model.tex_adr[index] :][: height * width * channels].reshape(
-        height, width, channels
-    )
+    pixels = model.tex_data[model.tex_adr[index] :][: height * width * channels].reshape(height, width, channels)
     rgb = pixels[..., [0, 1, 2] if channels >= 3 else [0, 0, 0]]
     if model.tex_type[index] == mujoco.mjtTexture.mjTEXTURE_2D:
         return rgb[None]
@@ -137,11 +131,7 @@ def _lighting(model: mujoco.MjModel, data: mujoco.MjData) -> Lighting:
     on = model.light_active.astype(bool)
     spot = model.light_type[on] == mujoco.mjtLightType.mjLIGHT_SPOT
     lights = np.zeros(on.sum(), LIGHT)
-    lights["pos"], lights["dir"], lights["color"] = (
-        data.light_xpos[on],
-        data.light_xdir[on],
-        model.light_diffuse[on],
-    )
+    lights["pos"], lights["dir"], lights["color"] = (data.light_xpos[on], data.light_xdir[on], model.light_diffuse[on])
     lights["attenuation"] = model.light_attenuation[on]
     lights["cos_cutoff"] = np.where(spot, np.cos(np.radians(model.light_cutoff[on])), -1.0)
     lights["exponent"] = np.where(spot, model.light_exponent[on], 0.0)

@@ -78,11 +78,7 @@ def _add_material(spec: mujoco.MjSpec, name: str, material: Material) -> None:
     spec.assets[file] = image
     texture = spec.add_texture(name=name, file=file, type=mujoco.mjtTexture.mjTEXTURE_2D)
     if len(material.texture) > 1:
-        texture.type, texture.gridsize, texture.gridlayout = (
-            mujoco.mjtTexture.mjTEXTURE_CUBE,
-            [6, 1],
-            "RLUDFB",
-        )
+        texture.type, texture.gridsize, texture.gridlayout = (mujoco.mjtTexture.mjTEXTURE_CUBE, [6, 1], "RLUDFB")
     added.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
 
 

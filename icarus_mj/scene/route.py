@@ -66,9 +66,7 @@ def _carve(free: Array, columns: int, corner: Array, steps: Array, geom: Array, 
 @scalar
 def _span(corner: Array, steps: Array, geom: Array, need: float, axis: int, count: int) -> tuple[int, int]:
     middle, reach = geom.pos[axis] - corner[axis], need + reach_along(geom, axis)
-    return max(int(np.ceil((middle - reach) / steps[axis])), 0), min(
-        int((middle + reach) / steps[axis]) + 1, count
-    )
+    return max(int(np.ceil((middle - reach) / steps[axis])), 0), min(int((middle + reach) / steps[axis]) + 1, count)
 
 
 @scalar

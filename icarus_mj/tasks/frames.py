@@ -26,6 +26,4 @@ def body_axes_h(up_b: Tensor) -> Tensor:
     x, y, z = up_b.unbind(-1)
     level = torch.hypot(y, z).clamp(min=1e-6)  # the cosine of pitch
     sin, cos = y / level, z / level  # of roll
-    return torch.stack([level, torch.zeros_like(x), x, -x * sin, cos, y, -x * cos, -sin, z], -1).view(
-        -1, 3, 3
-    )
+    return torch.stack([level, torch.zeros_like(x), x, -x * sin, cos, y, -x * cos, -sin, z], -1).view(-1, 3, 3)

@@ -116,16 +116,11 @@ def state(estimate: Tensor, goal: Tensor, last_action: Tensor) -> Tensor:
     yaw, up_b = yaw_and_up(quat)
     vel_h, offset_h = to_heading(torch.stack([vel_w, goal - pos], 1), yaw).unbind(1)
     distance = offset_h.norm(dim=-1, keepdim=True).clamp(min=1e-6)
-    goal_m = [
-        distance.clamp(max=MAX_GOAL_RANGE_M),
-        offset_h[:, 2:].clamp(-MAX_GOAL_HEIGHT_M, MAX_GOAL_HEIGHT_M),
-    ]
+    goal_m = [distance.clamp(max=MAX_GOAL_RANGE_M), offset_h[:, 2:].clamp(-MAX_GOAL_HEIGHT_M, MAX_GOAL_HEIGHT_M)]
     return torch.cat([vel_h, up_b, rate_b, offset_h / distance, *goal_m, last_action], -1)
 
 
-def privileged(
-    quat: Tensor, vel_w: Tensor, wind_w: Tensor, mass_ratio: Tensor, clearance_m: Tensor
-) -> Tensor:
+def privileged(quat: Tensor, vel_w: Tensor, wind_w: Tensor, mass_ratio: Tensor, clearance_m: Tensor) -> Tensor:
     """True velocity and wind in the heading frame, mass and clearance (N, 8): for critics alone."""
     motion_h = to_heading(torch.stack([vel_w, wind_w], 1), yaw_and_up(quat)[0]).flatten(1)
     return torch.cat([motion_h, mass_ratio[:, None], clearance_m.clamp(0, MAX_CLEARANCE_M)[:, None]], -1)

@@ -98,12 +98,7 @@ def scale4(a: Row, factor: float) -> Quad:
 
 @scalar
 def blend4(a: Row, of_a: float, b: Row, of_b: float) -> Quad:
-    return (
-        a[0] * of_a + b[0] * of_b,
-        a[1] * of_a + b[1] * of_b,
-        a[2] * of_a + b[2] * of_b,
-        a[3] * of_a + b[3] * of_b,
-    )
+    return (a[0] * of_a + b[0] * of_b, a[1] * of_a + b[1] * of_b, a[2] * of_a + b[2] * of_b, a[3] * of_a + b[3] * of_b)
 
 
 @scalar

@@ -7,14 +7,7 @@ import numpy as np
 from icarus_mj.jit import scalar
 from icarus_mj.vehicle.actions import RATES, ROTORS, VELOCITY
 from icarus_mj.vehicle.algebra import GRAVITY, Quad, Record, Vec, heading, quad, scale4, sub, vec, yawed
-from icarus_mj.vehicle.control import (
-    heading_loop,
-    observe_force,
-    observe_torque,
-    rate_loop,
-    tilt_loop,
-    velocity_loop,
-)
+from icarus_mj.vehicle.control import heading_loop, observe_force, observe_torque, rate_loop, tilt_loop, velocity_loop
 from icarus_mj.vehicle.mixer import mix, throttles
 
 
@@ -58,12 +51,8 @@ def autopilot(
             yaw_rate = command[3]
         else:
             roll, pitch, yaw_rate, accel = command
-            up_w = yawed(
-                (np.cos(roll) * np.sin(pitch), -np.sin(roll), np.cos(roll) * np.cos(pitch)), cos, sin
-            )
+            up_w = yawed((np.cos(roll) * np.sin(pitch), -np.sin(roll), np.cos(roll) * np.cos(pitch)), cos, sin)
         owed, yaw_rate = heading_loop(tuned, owed, yaw_rate, last.yaw[0] * sin - last.yaw[1] * cos)
         target_b = tilt_loop(tuned, up_w, yaw_rate, quat, rate_b)
-    throttle, thrust = throttles(
-        tuned, mix(tuned, accel, rate_loop(tuned, target_b, rate_b, torque_b)), thrust
-    )
+    throttle, thrust = throttles(tuned, mix(tuned, accel, rate_loop(tuned, target_b, rate_b, torque_b)), thrust)
     return throttle, Memory(force_w, torque_b, thrust, vel_w, rate_b, (cos, sin, owed))

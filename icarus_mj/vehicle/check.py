@@ -105,9 +105,7 @@ def _plot_step(panel: Axes, cfg: FleetConfig, step: Step, seed: int) -> str:
     target = nominal.max() if step.action == "rotors" else max(step.change)
     panel.axhline(target, color="C1", linestyle=":", label="target")
     risen = nominal >= nominal[0] + RISEN * (target - nominal[0])
-    summary = f"{step.title}: " + (
-        f"63% in {times[risen.argmax()]:.2f} s" if risen.any() else "stays below 63%"
-    )
+    summary = f"{step.title}: " + (f"63% in {times[risen.argmax()]:.2f} s" if risen.any() else "stays below 63%")
     panel.set(title=summary, xlabel="s", ylabel=step.unit)
     return summary
 

@@ -65,9 +65,7 @@ def heading_loop(tuned: Record, error: float, yaw_rate: float, yaw_change: float
     """The heading still owed after a physics step, and the yaw rate that also makes up for it."""
     error = clip(error - yaw_change, -MAX_HEADING_ERROR, MAX_HEADING_ERROR)
     error = clip(
-        error + yaw_rate * tuned.dt_s,
-        np.minimum(error, -MAX_HEADING_LEAD),
-        np.maximum(error, MAX_HEADING_LEAD),
+        error + yaw_rate * tuned.dt_s, np.minimum(error, -MAX_HEADING_LEAD), np.maximum(error, MAX_HEADING_LEAD)
     )
     return error, yaw_rate + tuned.heading_gain * error
 

@@ -10,16 +10,7 @@ import numpy as np
 from icarus_mj.config import check_config
 from icarus_mj.errors import InputError, one_line_errors
 from icarus_mj.vehicle.flight_log import COLUMNS, read_log
-from icarus_mj.vehicle.identify import (
-    WINDOW_S,
-    Model,
-    coasting_errors,
-    fit,
-    replay_errors,
-    rms,
-    unfitted,
-    windows,
-)
+from icarus_mj.vehicle.identify import WINDOW_S, Model, coasting_errors, fit, replay_errors, rms, unfitted, windows
 from icarus_mj.vehicle.load import load_airframe, save_airframe
 
 FITTED = ("max_thrust_n", "thrust_curve", "motor_lag_s", "ground_effect", "rotor_drag_n_s_m")
@@ -32,14 +23,7 @@ def _parser() -> argparse.ArgumentParser:
     add("log", type=Path, help=f"the flight to fit, with columns {', '.join(COLUMNS)} (the last is optional)")
     add("--airframe", required=True, help="a name or file: the mass, the geometry and the first guess")
     add("--test", type=Path, nargs="+", default=[], metavar="LOG", help="flights to replay but not to fit")
-    add(
-        "--throttle-range",
-        type=float,
-        nargs=2,
-        default=(0.0, 1.0),
-        metavar=("NONE", "FULL"),
-        help="default: 0 1",
-    )
+    add("--throttle-range", type=float, nargs=2, default=(0.0, 1.0), metavar=("NONE", "FULL"), help="default: 0 1")
     add("--column", nargs="+", action="extend", default=[], metavar="NAME=HEADER", help="other headers")
     add("--min-height", type=float, default=0.15, metavar="M", help="of flight; default: %(default)s")
     add("--out", type=Path, metavar="FILE.yaml", help="write the fitted airframe to a new file")
@@ -61,9 +45,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             log = read_log(path, args.throttle_range, headers)
             starts = windows(log, args.min_height)
             if len(starts) < MIN_WINDOWS:
-                raise InputError(
-                    f"{path}: under 1 s of flight above z = {args.min_height:g} m; z must point up"
-                )
+                raise InputError(f"{path}: under 1 s of flight above z = {args.min_height:g} m; z must point up")
             flights.append((path, log, starts))
 
         _, log, starts = flights[0]
@@ -81,9 +63,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             try:
                 check_config(after.airframe)
             except InputError as error:
-                raise InputError(
-                    f"{args.out} was not written, as the fitted airframe cannot fly: {error}"
-                ) from None
+                raise InputError(f"{args.out} was not written, as the fitted airframe cannot fly: {error}") from None
             save_airframe(after.airframe, args.out)
             print(f"wrote {args.out}")
 
@@ -94,9 +74,7 @@ def _print_changes(before: Model, after: Model) -> None:
 
     for name in FITTED:
         print(f"{name:17} {show(getattr(before.airframe, name))} -> {show(getattr(after.airframe, name))}")
-    print(
-        f"The logged attitude is off the thrust by {show(np.degrees(after.tilt_rad))} degrees in roll, pitch."
-    )
+    print(f"The logged attitude is off the thrust by {show(np.degrees(after.tilt_rad))} degrees in roll, pitch.")
     if after.voltage is not None:
         print(f"Thrust is given at {after.voltage:.2f} V, the flight's median.")
 

@@ -119,9 +119,7 @@ def _find_columns(header: list[str], chosen: Mapping[str, str], where: str) -> d
     if unknown := chosen.keys() - COLUMNS.keys():
         raise InputError(f"--column: {min(unknown)!r} is not one of {', '.join(COLUMNS)}")
     if sum(map(bool, header)) < len(COLUMNS) - len(OPTIONAL):
-        raise InputError(
-            f"{where}: expected the header, with columns {', '.join(COLUMNS)}; start a title with #"
-        )
+        raise InputError(f"{where}: expected the header, with columns {', '.join(COLUMNS)}; start a title with #")
     places = {}
     for name, others in COLUMNS.items():
         wanted = (chosen[name].strip().lower(),) if name in chosen else (name, *others)
@@ -131,8 +129,7 @@ def _find_columns(header: list[str], chosen: Mapping[str, str], where: str) -> d
         elif found or name in chosen or name not in OPTIONAL:
             count = "more than one" if found else "no"
             raise InputError(
-                f"{where}: the header has {count} column {' or '.join(wanted)}; "
-                f"name one with --column {name}=HEADER"
+                f"{where}: the header has {count} column {' or '.join(wanted)}; name one with --column {name}=HEADER"
             )
     return places
 

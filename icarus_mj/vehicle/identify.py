@@ -56,10 +56,7 @@ def replay_errors(model: Model, log: FlightLog, starts: NDArray[np.int64]) -> Ar
     """(W, 3) at each window's end."""
     airframe, throttle = model.airframe, log.throttle
     if log.voltage is not None and model.voltage is not None:
-        airframe, throttle = (
-            replace(airframe, battery_sag=0.0),
-            throttle * log.voltage[:, None] / model.voltage,
-        )
+        airframe, throttle = (replace(airframe, battery_sag=0.0), throttle * log.voltage[:, None] / model.voltage)
     drawn: dict[str, Any] = {
         **nominal_values(airframe),
         "motor_strength": [airframe.max_thrust_n] * 4,
@@ -116,10 +113,7 @@ def fit(start: Model, log: FlightLog, starts: NDArray[np.int64]) -> Model:
 @kernel
 def _replay(plant: Any, draws: Any, throttle: Any, quat: Any, pos: Any, vel_w: Any, starts: Any) -> Array:
     fixed, drawn = plant[0], draws[0]
-    rise, fall = (
-        lag_shares(DT_S, drawn.motor_lag),
-        lag_shares(DT_S / fixed.slowing_lag_ratio, drawn.motor_lag),
-    )
+    rise, fall = (lag_shares(DT_S, drawn.motor_lag), lag_shares(DT_S / fixed.slowing_lag_ratio, drawn.motor_lag))
     thrusts, thrust = np.empty_like(throttle), quad(fixed.hover_thrust_n)
     for k in range(len(throttle)):
         thrust, _ = spin_rotors(fixed, drawn, quad(throttle[k]), thrust, 0.0, rise, fall)

@@ -22,9 +22,7 @@ def load_airframe(source: str | Path) -> Airframe:
     """A built-in airframe, or one from a YAML or MJCF file. One that cannot fly is refused."""
     path = FOLDER / f"{source}.yaml" if source in airframe_names() else Path(source).expanduser()
     if not path.is_file():
-        raise InputError(
-            f"airframe {str(source)!r} is neither a file nor one of {', '.join(airframe_names())}"
-        )
+        raise InputError(f"airframe {str(source)!r} is neither a file nor one of {', '.join(airframe_names())}")
     try:
         layer = read_mjcf(path) if path.suffix.lower() in (".xml", ".mjcf") else path
         return load_config(Airframe, layer, {"name": path.stem})

@@ -64,11 +64,7 @@ def _allocate(tuned: Record, accel: float, angular_b: Vec, low: Quad, high: Quad
     """Newtons within [low, high], which includes 0. Tilt keeps its direction, and yaw never disturbs it."""
     tilt = blend4(tuned.unspin[0], angular_b[0], tuned.unspin[1], angular_b[1])
     # In units of collective acceleration, a change of thrust shifts all four rotors alike.
-    shift, floor, ceiling = (
-        times4(tilt, tuned.per_share),
-        times4(low, tuned.per_share),
-        times4(high, tuned.per_share),
-    )
+    shift, floor, ceiling = (times4(tilt, tuned.per_share), times4(low, tuned.per_share), times4(high, tuned.per_share))
     kept = 1.0
     for i in range(4):
         for j in range(4):  # rotor i can be only so far above rotor j

@@ -54,15 +54,11 @@ def ou_step(dt_s: float, time_s: float) -> tuple[float, float]:
 
 @scalar
 def noise_deviation(drawn: Record, index: int) -> float:
-    return (drawn.pos_noise, drawn.attitude_noise, drawn.vel_noise, drawn.gyro_noise, drawn.accel_noise)[
-        index // 3
-    ]
+    return (drawn.pos_noise, drawn.attitude_noise, drawn.vel_noise, drawn.gyro_noise, drawn.accel_noise)[index // 3]
 
 
 @scalar
-def next_drift(
-    drawn: Record, index: int, drift: float, normal: float, walk: float, keep: float, kick: float
-) -> float:
+def next_drift(drawn: Record, index: int, drift: float, normal: float, walk: float, keep: float, kick: float) -> float:
     """Error `index`'s slow part a step later. `walk` is √dt; `keep` and `kick` come from `ou_step`."""
     if index < ATTITUDE:
         return drift + drawn.pos_drift * walk * normal

@@ -14,9 +14,7 @@ Array = NDArray[np.float64]
 POSITION_GAIN = 1.0  # 1/s
 
 
-def launch(
-    cfg: FleetConfig, episodes: int, wind_m_s: float | None, seed: int = 0, height_m: float = 100.0
-) -> Fleet:
+def launch(cfg: FleetConfig, episodes: int, wind_m_s: float | None, seed: int = 0, height_m: float = 100.0) -> Fleet:
     """A fleet at rest above the origin, in the benchmark's wind, or in the configured one for `None`."""
     fleet, ids = Fleet(cfg, episodes), np.arange(episodes)
     fleet.reset(ids, episode_keys(seed, "test", ids, 0), [0, 0, height_m], 0.0, [0, 0, 0], wind_m_s)

@@ -36,8 +36,7 @@ def tune(airframe: Airframe, dt_s: float, max_tilt_rad: float) -> NDArray[np.voi
     lags_s = airframe.motor_lag_s, airframe.motor_lag_s * airframe.slowing_lag_ratio
     quick_lag_s = max(max(lags_s) / OVERDRIVE, min(*lags_s, QUICKEST_S))
     rate_gain = min(
-        1 / (RATE_SPACING * (quick_lag_s + dt_s / 2)),
-        math.sqrt(2 * TILT_SPACING * authority[:2].min() / max_tilt_rad),
+        1 / (RATE_SPACING * (quick_lag_s + dt_s / 2)), math.sqrt(2 * TILT_SPACING * authority[:2].min() / max_tilt_rad)
     )
     yaw_rate_gain = min(rate_gain, 2 * authority[2])
     tilt_gain = rate_gain / TILT_SPACING

@@ -3,9 +3,9 @@ import json
 import shutil
 from pathlib import Path
 
-import imageio.v2 as imageio
 import numpy as np
 import pytest
+from imageio_ffmpeg import read_frames
 
 from eval import bench, suite, video
 from icarus_mj import corridor, load_policy, save_map
@@ -37,28 +37,17 @@ def test_files_hold_every_episode_and_its_whole_path():
     for key in range(2):
         save_map(corridor(key, "easy"), f"=my maps/é,{key}.xml")
     summary, rows = score("--maps", "=my maps", "--seeds", "2", "--wind", "0", "5", "--trajectories")
-    assert summary["standard"] and [(part["wind"], part["episodes"]) for part in summary["groups"]] == [
-        (0, 4),
-        (5, 4),
-    ]
+    assert summary["standard"] and [(part["wind"], part["episodes"]) for part in summary["groups"]] == [(0, 4), (5, 4)]
     assert summary["success_rate"] == np.mean([row["outcome"] == "success" for row in rows]) > 0
     assert len({(row["map"], row["seed"], row["wind"]) for row in rows}) == 8
-    assert (
-        len({row["dynamics.mass"] for row in rows}) == 4
-    )  # each map and seed has its vehicle, in every wind
+    assert len({row["dynamics.mass"] for row in rows}) == 4  # each map and seed has its vehicle, in every wind
     for row in rows:
-        assert (
-            row["map"].startswith("./=my maps/")
-            and Path(row["map"]).is_file()
-            and row["wind.speed"] == row["wind"]
-        )
+        assert row["map"].startswith("./=my maps/") and Path(row["map"]).is_file() and row["wind.speed"] == row["wind"]
         path = np.genfromtxt(Path("out") / row["trajectory"], delimiter=",", names=True)
         np.testing.assert_allclose(path["t"], np.arange(round(20 * float(row["time_s"])) + 1) / 20, atol=1e-6)
         points = np.column_stack([path["x"], path["y"], path["z"]])
         assert path["x"][0] == 0 and path["qw"][0] == 1
-        assert np.linalg.norm(np.diff(points, axis=0), axis=1).sum() == pytest.approx(
-            float(row["path_m"]), rel=1e-3
-        )
+        assert np.linalg.norm(np.diff(points, axis=0), axis=1).sum() == pytest.approx(float(row["path_m"]), rel=1e-3)
 
 
 def test_results_depend_on_neither_order_nor_batch_size():
@@ -78,16 +67,14 @@ def test_several_policies_fly_the_same_episodes():
 @pytest.mark.parametrize("name", ["a.mp4", "b c.GIF"])
 def test_the_video_is_the_suites_flight_in_simulated_time(write_map, capsys, name):
     path = str(
-        write_map(
-            '<geom type="plane" size="0 0 1"/>', '<custom><numeric name="time_limit" data="1.5"/></custom>'
-        )
+        write_map('<geom type="plane" size="0 0 1"/>', '<custom><numeric name="time_limit" data="1.5"/></custom>')
     )
     _, rows = score("--maps", path, "--seeds", "2", "--wind", "5")
     video.main(["--maps", path, "--seed", "1", "--out", name])
     assert f"{rows[1]['outcome']} after {float(rows[1]['time_s']):.2f} s" in capsys.readouterr().out
-    with imageio.get_reader(name, format="FFMPEG") as reader:
-        frames, fps = list(reader.iter_data()), reader.get_meta_data()["fps"]
-    assert fps == 20 and len(frames) == round(20 * float(rows[1]["time_s"])) + 20
+    about, *raw = read_frames(name)
+    frames = [np.frombuffer(frame, np.uint8).reshape(*about["size"][::-1], 3) for frame in raw]
+    assert about["fps"] == 20 and len(frames) == round(20 * float(rows[1]["time_s"])) + 20
     assert frames[0].shape == (368, 640 + 368, 3) and np.abs(frames[0].astype(int) - frames[20]).mean() > 1
 
 
@@ -103,6 +90,7 @@ def test_the_video_is_the_suites_flight_in_simulated_time(write_map, capsys, nam
         (suite, ["--seeds", "0"], "--seeds: must be a whole number"),
         (suite, ["--wind", "nan"], "--wind must be from 0"),
         (suite, ["--wind", "5", "camera.width=32"], "camera.width cannot be 32"),
+        (suite, ["wind.speed.values=[9]"], "use --wind"),
         (video, ["--out", "a.txt"], "must end in .mp4 or .gif"),
         (video, ["--view", "side"], "--view must be among"),
         (bench, ["--map", "nope.xml"], "no such map file"),

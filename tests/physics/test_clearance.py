@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import mujoco
 import numpy as np
 import pytest
@@ -35,7 +37,7 @@ def test_paths_equal_the_least_of_mujocos_distances_along_them(clutter):
     rng = np.random.default_rng(0)
     paths = rng.uniform(-2.5, 3, (40, 1, 3)) + rng.normal(0, 0.25, (40, 3, 3)).cumsum(1)
     for path, ours in zip(paths, distances(scene, paths), strict=True):
-        dense = np.concatenate([np.linspace(a, b, 150) for a, b in zip(path, path[1:], strict=False)])
+        dense = np.concatenate([np.linspace(a, b, 150) for a, b in pairwise(path)])
         assert max(ours, 0) == pytest.approx(max(min(mujocos(model, data, p) for p in dense), 0), abs=2e-3)
 
 

@@ -13,18 +13,7 @@ from icarus_mj.vehicle.actions import MODES
 from icarus_mj.vehicle.trials import launch, record
 from randomization.streams import episode_keys
 
-READINGS = (
-    "pos",
-    "quat",
-    "vel_w",
-    "rate_b",
-    "thrust",
-    "estimate",
-    "imu",
-    "wind_w",
-    "camera_pos",
-    "camera_quat",
-)
+READINGS = ("pos", "quat", "vel_w", "rate_b", "thrust", "estimate", "imu", "wind_w", "camera_pos", "camera_quat")
 IDEAL = ("dynamics.strength=0", "sensors.strength=0")
 
 
@@ -107,17 +96,13 @@ def test_the_path_holds_every_physics_step():
     settings = (*IDEAL, "action=rates")
     coarse, fine = launch(config(*settings), 1, 0.0), launch(config(*settings, "control_hz=100"), 1, 0.0)
     coarse.step([[1, 2, 0, 20]])
-    np.testing.assert_allclose(
-        coarse.path[0], record(fine, [1, 2, 0, 20], 5, ["pos"])["pos"][:, 0], rtol=1e-13
-    )
+    np.testing.assert_allclose(coarse.path[0], record(fine, [1, 2, 0, 20], 5, ["pos"])["pos"][:, 0], rtol=1e-13)
 
 
 @pytest.mark.parametrize("ticks", [3, 7, 25])
 def test_action_latency_delays_the_flight_by_that_time(ticks):
     def climb(latency_s):
-        fleet = launch(
-            config(*IDEAL[1:], *_only("action_latency", latency_s), "control_hz=25"), 1, 0.0, height_m=1e4
-        )
+        fleet = launch(config(*IDEAL[1:], *_only("action_latency", latency_s), "control_hz=25"), 1, 0.0, height_m=1e4)
         heights = []
         for step in range(20):
             fleet.step([[0, 0, 1.0 if step < 3 else -1.0, 0]])

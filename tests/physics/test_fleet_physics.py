@@ -30,9 +30,7 @@ BARE = dict.fromkeys(("mass", "inertia", "motor_strength", "motor_lag", "battery
 
 def bare(*settings, wind=0.0, height_m=1000.0, episodes=1, **dynamics):
     """A nominal rigid body with lagging motors, on single-rotor commands, plus the given `dynamics`."""
-    draws = [
-        f"dynamics.{name}.values={np.atleast_1d(value).tolist()}" for name, value in (BARE | dynamics).items()
-    ]
+    draws = [f"dynamics.{name}.values={np.atleast_1d(value).tolist()}" for name, value in (BARE | dynamics).items()]
     overrides = ["action=rotors", "control_hz=100", "sensors.strength=0", *draws, *settings]
     return launch(load_config(FleetConfig, overrides=overrides), episodes, wind, height_m=height_m)
 

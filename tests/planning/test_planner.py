@@ -11,18 +11,12 @@ from icarus_mj.tasks.navigate import UP_B, Outcome
 
 
 def first_outcomes(env):
-    obs, planner, outcomes = (
-        env.reset(),
-        Planner(env.worlds, env.fleet.airframe.radius, env.cfg.task.cruise_m_s),
-        {},
-    )
+    obs, planner, outcomes = (env.reset(), Planner(env.worlds, env.fleet.airframe.radius, env.cfg.task.cruise_m_s), {})
     directions = torch.nn.functional.normalize(cell_rays(env.cfg.camera, 4).flatten(0, 1), dim=1)
     while len(outcomes) < env.cfg.num_envs:
         advice = planner.advise(directions, env.fleet.pos, env.fleet.quat, env.fleet.vel_w)
         best = advice.regret.argmin(1, keepdim=True)
-        velocity = (directions[best] @ body_axes_h(obs["state"][:, UP_B]))[:, 0] * advice.speed.gather(
-            1, best
-        )
+        velocity = (directions[best] @ body_axes_h(obs["state"][:, UP_B]))[:, 0] * advice.speed.gather(1, best)
         step = env.step(torch.cat([velocity, advice.yaw_rate.gather(1, best)], 1))
         obs, outcomes = step.obs, dict(zip(step.ended.ids, step.ended.outcome, strict=True)) | outcomes
     return np.array(list(outcomes.values()))

@@ -21,9 +21,7 @@ def test_the_mixture_agrees_with_torch_distributions():
     which = Categorical(logits=policy.log_weights)
     around = Normal(policy.means[torch.arange(500), choice.component], policy.log_std.exp())
     assert torch.allclose(
-        policy.log_prob(choice),
-        which.log_prob(choice.component) + around.log_prob(choice.values).sum(1),
-        atol=1e-5,
+        policy.log_prob(choice), which.log_prob(choice.component) + around.log_prob(choice.values).sum(1), atol=1e-5
     )
     assert torch.allclose(policy.entropy(), which.entropy() + around.entropy().sum(1))
     assert torch.allclose((choice.values - around.mean).std(0), policy.log_std.exp(), rtol=0.12)
@@ -32,9 +30,7 @@ def test_the_mixture_agrees_with_torch_distributions():
 def test_a_cell_is_flown_through_whatever_the_tilt():
     head, state = load_policy().actor.head, torch.zeros(2, 18)
     state[:, UP_B] = torch.tensor([[0, 0, 1], [0, 1, 0]])  # level; rolled until the left side is on top
-    values = head.values_for(
-        torch.tensor([[0.125, 0.125]] * 2), torch.full((2,), 3**0.5), torch.full((2,), 0.3)
-    )
+    values = head.values_for(torch.tensor([[0.125, 0.125]] * 2), torch.full((2,), 3**0.5), torch.full((2,), 0.3))
     action = head.action(Choice(torch.tensor([0, 0]), values), state)  # the image's top left corner
     assert torch.allclose(action, torch.tensor([[1, 1, 1, 0.3], [1, -1, 1, 0.3]]), atol=1e-5)
 
@@ -50,16 +46,12 @@ def test_actions_do_not_depend_on_the_batch():
     policy, obs = load_policy(), Env(EnvConfig(num_envs=70)).reset()
     together = policy(obs)
     for world in (0, 37, 69):
-        assert torch.equal(
-            policy({name: value[world : world + 1] for name, value in obs.items()})[0], together[world]
-        )
+        assert torch.equal(policy({name: value[world : world + 1] for name, value in obs.items()})[0], together[world])
 
 
 def test_the_shipped_policy_is_small_and_says_how_it_was_made():
     path = load_policy("navigator").path
-    assert path.stat().st_size < 5e6 and storage.load(path)["notes"]["commands"][0].startswith(
-        "python -m train.ppo"
-    )
+    assert path.stat().st_size < 5e6 and storage.load(path)["notes"]["commands"][0].startswith("python -m train.ppo")
 
 
 class Trap:

@@ -62,9 +62,7 @@ def test_a_fleet_takes_each_wind_stage_at_its_next_resets():
         np.testing.assert_array_equal(fleet.draws["wind.speed"], running)
         fleet.reset(ids, episode_keys(0, "test", ids, 1), [0, 0, 1], 0.0, [0, 0, 0])
         gusty = record(fleet, 0.0, 2, ["wind_w"])["wind_w"].std(axis=0).max() > 1e-9
-        found.append(
-            (round(fleet.draws["wind.speed"].mean() * 2) / 2, gusty, fleet.draws["wind.cell_speed"].any())
-        )
+        found.append((round(fleet.draws["wind.speed"].mean() * 2) / 2, gusty, fleet.draws["wind.cell_speed"].any()))
     assert found == [(0, False, False), (1, False, False), (2.5, True, False), (5, True, True)]
     with pytest.raises(InputError, match="airframe cannot change"):
         fleet.configure(FleetConfig(airframe="x500"))

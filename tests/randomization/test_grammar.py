@@ -42,9 +42,7 @@ def test_draws_follow_their_law(settings, law):
 
 
 def test_choices_are_even_and_one_value_is_fixed():
-    values = draw("size.dist=choice", "size.values=[1,7,7,9]", "offset.dist=normal", "offset.values=[3]")[
-        0
-    ].values
+    values = draw("size.dist=choice", "size.values=[1,7,7,9]", "offset.dist=normal", "offset.values=[3]")[0].values
     found, counts = np.unique(values["size"], return_counts=True)
     assert found.tolist() == [1, 7, 9]
     np.testing.assert_allclose(counts / (2 * N), [0.25, 0.5, 0.25], atol=0.02)

@@ -22,10 +22,7 @@ def test_draws_have_their_distributions_and_forks_are_uncorrelated():
     keys = episode_keys(0, "train", WORLDS, 0)
     assert stats.kstest(uniform(keys, 10).ravel(), "uniform").pvalue > 0.01
     assert stats.kstest(normal(keys, 10).ravel(), "norm").pvalue > 0.01
-    assert (
-        abs(np.corrcoef(uniform(fork(keys, "a"), 10).ravel(), uniform(fork(keys, "b"), 10).ravel())[0, 1])
-        < 0.03
-    )
+    assert abs(np.corrcoef(uniform(fork(keys, "a"), 10).ravel(), uniform(fork(keys, "b"), 10).ravel())[0, 1]) < 0.03
 
 
 def test_looks_depend_on_neither_the_batch_nor_the_padding():
@@ -35,7 +32,5 @@ def test_looks_depend_on_neither_the_batch_nor_the_padding():
 
 
 def test_splits_share_no_texture():
-    banks = [
-        {texture.tobytes() for texture in texture_bank(split)} for split in ("train", "validation", "test")
-    ]
+    banks = [{texture.tobytes() for texture in texture_bank(split)} for split in ("train", "validation", "test")]
     assert len(set.union(*banks)) == sum(map(len, banks)) == 3 * len(texture_bank("train"))

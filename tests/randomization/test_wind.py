@@ -25,12 +25,7 @@ def one_episode(count, *settings, wind_speed=None):
 @pytest.mark.parametrize("control_hz", [2, 50])
 def test_benchmark_wind_has_its_mean_variance_and_autocorrelation(control_hz):
     # None of the configured wind may leak into the benchmark's.
-    other = (
-        "wind.gust.values=[1]",
-        "wind.speed.when=interval",
-        "wind.gust_time.values=[9]",
-        "wind.strength=2",
-    )
+    other = ("wind.gust.values=[1]", "wind.speed.when=interval", "wind.gust_time.values=[9]", "wind.strength=2")
     fleet = launch(config(f"control_hz={control_hz}", *other), 3000, 5.0)
     heading = fleet.draws["wind.heading"]
     mean = 5 * np.column_stack([np.cos(heading), np.sin(heading), 0 * heading])
@@ -61,9 +56,7 @@ def test_the_mean_wind_can_rise():
 
 
 def test_cells_are_smooth_and_cover_their_share():
-    fleet = one_episode(
-        5000, "wind.speed.values=[0]", "wind.cell_speed.values=[3]", "wind.draught_speed.values=[0]"
-    )
+    fleet = one_episode(5000, "wind.speed.values=[0]", "wind.cell_speed.values=[3]", "wind.draught_speed.values=[0]")
     points = np.random.default_rng(0).uniform(-300, 300, (5000, 3))
     field = fleet.wind_at(points)
     speed = np.linalg.norm(field, axis=1)
@@ -73,9 +66,7 @@ def test_cells_are_smooth_and_cover_their_share():
 
 
 def test_a_draught_blows_through_its_doorway_and_nowhere_else():
-    fleet = one_episode(
-        5, "wind.speed.values=[0]", "wind.cell_speed.values=[0]", "wind.draught_speed.values=[2]"
-    )
+    fleet = one_episode(5, "wind.speed.values=[0]", "wind.cell_speed.values=[0]", "wind.draught_speed.values=[2]")
     field = fleet.wind_at([[2, 1, 1], [2, 2, 1], [2, 3.1, 1], [2.8, 1, 1], [0, 0, 0]])
     np.testing.assert_allclose(np.abs(field), np.outer([2, 2 * 0.75**2, 0, 0, 0], [0, 1, 0]), atol=1e-9)
 

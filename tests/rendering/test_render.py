@@ -57,9 +57,7 @@ def test_depth_and_segmentation_equal_mujocos_rays(clutter, seed, width, height,
     frames = render(scene, pos, 3 * quat, width, height, fovy)
     pixel = 2 * np.tan(np.radians(fovy) / 2) / height
     row, column = np.mgrid[:height, :width] + 0.5
-    rays = np.stack(
-        [np.ones_like(row), (width / 2 - column) * pixel, (height / 2 - row) * pixel], -1
-    ).reshape(-1, 3)
+    rays = np.stack([np.ones_like(row), (width / 2 - column) * pixel, (height / 2 - row) * pixel], -1).reshape(-1, 3)
     geom, depth, ids = np.zeros(1, np.int32), [], []
     for origin, attitude in zip(pos, quat, strict=True):
         for ray in Rotation.from_quat(attitude, scalar_first=True).apply(rays):
@@ -103,7 +101,8 @@ def test_textures_and_light_match_mujocos_renderer(write_map, tmp_path, kind, un
 
 def test_lambert_in_closed_form_and_the_sky(write_map):
     head = '<visual><headlight active="0"/></visual>'
-    body = '<light type="directional" dir="3 0 -4" diffuse=".5 .5 .5" ambient=".2 .2 .2"/><geom type="plane" size="0 0 1" rgba="1 .5 0 1"/>'
+    body = '<light type="directional" dir="3 0 -4" diffuse=".5 .5 .5" ambient=".2 .2 .2"/>'
+    body += '<geom type="plane" size="0 0 1" rgba="1 .5 0 1"/>'
     frames = render(load_map(write_map(body, head)), [[0, 0, 1]], LEVEL, 8, 8)
     np.testing.assert_allclose(frames.rgb[0, 4:], np.broadcast_to([153, 76.5, 0], (4, 8, 3)), atol=1)
     np.testing.assert_allclose(frames.depth[0, 4:, 0], [8, 8 / 3, 8 / 5, 8 / 7], rtol=1e-5)

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import mujoco
 import numpy as np
 import pytest
@@ -45,9 +47,7 @@ def test_the_route_touches_nothing_in_plain_mujoco(tmp_path):
 
     def contacts(path):
         total = 0
-        for point in np.concatenate(
-            [np.linspace(a, b, 4000 // len(path)) for a, b in zip(path, path[1:], strict=False)]
-        ):
+        for point in np.concatenate([np.linspace(a, b, 4000 // len(path)) for a, b in pairwise(path)]):
             data.qpos[:3] = point
             mujoco.mj_forward(model, data)
             total += data.ncon

@@ -51,14 +51,13 @@ def test_a_run_leaves_all_that_it_promises(capsys):
     for name in ("best.pt", "last.pt", "imitation.pt"):
         load_policy(folder / name)
     board = EventAccumulator(str(folder / "tensorboard")).Reload()
-    assert {f"reward/{name}" for name in REWARDS} | {"imitation/regret", "ppo/kl"} <= set(
-        board.Tags()["scalars"]
-    )
+    assert {f"reward/{name}" for name in REWARDS} | {"imitation/regret", "ppo/kl"} <= set(board.Tags()["scalars"])
     assert [event.value for event in board.Scalars("stage/ppo")] == [0, 0, 1, 1]
 
 
-def test_interrupted_runs_end_with_the_weights_of_an_unbroken_one(monkeypatch):
-    settings = [*QUICK, "curriculum={preset: wind, promote_at: 0, window: 2}"]
+@pytest.mark.parametrize("variant", [[], ["imitation.share=0", "curriculum={preset: wind, promote_at: 0, window: 2}"]])
+def test_interrupted_runs_end_with_the_weights_of_an_unbroken_one(monkeypatch, variant):
+    settings = [*QUICK, *variant]
     main([*settings, "--out", "whole"])
     update = Trainer.update
     monkeypatch.setattr(Trainer, "update", lambda self: signal.raise_signal(signal.SIGINT) or update(self))
@@ -66,6 +65,7 @@ def test_interrupted_runs_end_with_the_weights_of_an_unbroken_one(monkeypatch):
         with pytest.raises(SystemExit, match="130"):
             main(words)
         assert not same(weights("whole"), weights("broken"))
+        load_policy("broken")
     main(["--resume", "broken"])
     assert same(weights("whole"), weights("broken"))
 
@@ -75,7 +75,7 @@ def test_runs_are_extended_and_fine_tuned_but_never_overwritten(capsys):
     before = weights("a")
     assert "never overwritten" in refused(capsys, *QUICK, "--out", "a")
     assert "num_envs cannot change" in refused(capsys, "--resume", "a", "num_envs=8")
-    assert "must be above" in refused(capsys, "--resume", "a", "steps=100")
+    assert "must be at least the 4096" in refused(capsys, "--resume", "a", "steps=100")
     assert "camera.width cannot be 32" in refused(capsys, "--init", "a", "camera.width=32")
     with FileLock("a/.lock"):
         assert "in use" in refused(capsys, "--resume", "a", "steps=9000")
@@ -96,7 +96,8 @@ def test_runs_are_extended_and_fine_tuned_but_never_overwritten(capsys):
         (["--init", "nope"], "no such run folder"),
         (["--seed", "-1"], "seed must be at least 0"),
         (["--frobnicate"], "unrecognized arguments"),
-        (["curriculum.stages=[{overrides: [steps=1]}]"], "curriculum stage 1"),
+        (["curriculum.preset=wind"], "imitation.share must be 0 with a curriculum"),
+        (["imitation.share=0", "curriculum.stages=[{overrides: [steps=1]}]"], "curriculum stage 1"),
     ],
 )
 def test_bad_input_gets_one_line_and_makes_no_folder(capsys, words, message):

@@ -1,14 +1,19 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
 
 from icarus_mj import load_policy
 from icarus_mj.config import load_config
+from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.policy.heads import Mixture
 from train.config import TrainConfig
 from train.critic import critic_input
+from train.imitation import LESSON, _mirrored
 from train.objective import PpoConfig, advantages, ppo_loss
 from train.optimizer import orthogonalized
+from train.scatter import scatter
 from train.trainer import Trainer
 
 
@@ -44,6 +49,29 @@ def test_orthogonalizing_evens_out_singular_values():
     assert values.min() > 0.6 and values.max() < 1.3
 
 
+def test_mirrored_lessons_are_those_of_the_mirrored_world():
+    teacher = trainer()._teacher
+    fleet, worlds, keys = teacher.env.fleet, teacher.env.worlds, np.arange(LESSON, dtype=np.uint64)
+    teacher.env.step(torch.randn(LESSON, 4, generator=torch.Generator().manual_seed(0)))
+    motion = scatter(worlds, keys, 0.19, np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b]))
+    assert swept_distance(worlds, np.arange(LESSON), motion[:, None, :3]).min() > 0.19
+    mirrored = _mirrored(teacher._lesson(keys, motion, motion, motion[:, :3], motion[:, 3:7]), 8)
+
+    flip, scenes = np.array([1, -1, 1]), []
+    for scene in worlds.scenes.values():
+        geoms = scene.geoms.copy()
+        geoms["pos"] *= flip
+        geoms["rot"] *= np.outer(flip, flip)
+        scenes.append(dataclasses.replace(scene, geoms=geoms, start=scene.start * flip, goal=scene.goal * flip))
+    worlds.put(range(LESSON), scenes)
+    teacher.env.last_action *= [1, -1, 1, -1]
+    motion *= [1, -1, 1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1]
+    direct = teacher._lesson(keys, motion, motion, motion[:, :3], motion[:, 3:7])
+    # The planner's grid is not quite symmetric, and textures are not mirrored.
+    for name, tolerance in {"state": 1e-6, "nearness": 1e-4, "regret": 0.05, "values": 0.03}.items():
+        assert (mirrored[name] - direct[name]).abs().mean() < tolerance
+
+
 def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypatch):
     run = trainer("imitation.share=0", "ppo.horizon=48", "task.start_speed_m_s=3")
     env, steps, step = run.rollouts.env, [], run.rollouts.env.step
@@ -64,9 +92,7 @@ def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypat
     "stage", [["imitation.share=1"], ["imitation.share=0", "ppo.minibatch=256", "ppo.learning_rate=3e-3"]]
 )
 def test_each_stage_learns_to_make_progress(stage):
-    run = trainer(
-        *stage, "steps=24576", "num_envs=64", "camera={width: 32, height: 32}", "world.difficulty=easy"
-    )
+    run = trainer(*stage, "steps=24576", "num_envs=64", "camera={width: 32, height: 32}", "world.difficulty=easy")
     lasted = [run.update().get("episode/time_s", np.nan) for _ in range(run.total_updates)]
     assert np.nanmean(lasted[-3:]) > 1.5 * np.nanmean(lasted[:3])
 
@@ -74,10 +100,7 @@ def test_each_stage_learns_to_make_progress(stage):
 @pytest.mark.parametrize("action", ["velocity_no_yaw", "attitude", "rates", "rotors"])
 def test_every_action_mode_trains(action):
     run = trainer(
-        f"action={action}",
-        f"imitation.share={int(action.startswith('velocity'))}",
-        "ppo.horizon=8",
-        "camera.width=48",
+        f"action={action}", f"imitation.share={int(action.startswith('velocity'))}", "ppo.horizon=8", "camera.width=48"
     )
     before = run.actor.stem.weight.clone()
     assert np.isfinite(list(run.update().values())).all() and not torch.equal(before, run.actor.stem.weight)
@@ -93,9 +116,7 @@ def test_fine_tuning_warms_the_critic_up_before_it_moves_the_actor():
 
 
 def test_the_wind_curriculum_starts_calm_and_promotes():
-    run = trainer(
-        "imitation.share=0", "curriculum={preset: wind, promote_at: 0, window: 4}", "task.start_speed_m_s=4"
-    )
+    run = trainer("imitation.share=0", "curriculum={preset: wind, promote_at: 0, window: 4}", "task.start_speed_m_s=4")
     assert not run.rollouts.env.fleet.wind_w.any()
     stages = [run.update()["curriculum/stage"] for _ in range(6)]
     assert stages[-1] == 3 and run.rollouts.env.fleet.wind_w.any()

@@ -41,10 +41,7 @@ MJCF = """
 
 
 def rotors(signs, x=(1, -1, -1, 1), y=(1, 1, -1, -1)):
-    return [
-        {"pos_m": [a / 10, b / 10, 0], "torque_per_thrust_m": c / 50}
-        for a, b, c in zip(x, y, signs, strict=True)
-    ]
+    return [{"pos_m": [a / 10, b / 10, 0], "torque_per_thrust_m": c / 50} for a, b, c in zip(x, y, signs, strict=True)]
 
 
 def write_yaml(folder, **changes):

@@ -35,9 +35,7 @@ def tuned(name="kingfisher"):
 
 @pytest.mark.parametrize("name", airframe_names())
 def test_every_airframe_holds_position_in_wind(name):
-    assert (
-        hold_position(config(f"airframe={name}"), 2.0 if name == "crazyflie" else 5.0, 64, 10.0).max() < 0.3
-    )
+    assert hold_position(config(f"airframe={name}"), 2.0 if name == "crazyflie" else 5.0, 64, 10.0).max() < 0.3
 
 
 @pytest.mark.parametrize("name", airframe_names())
@@ -131,6 +129,4 @@ def test_the_controller_runs_on_whole_arrays(loop):
         state = quat[:, pick], vel_w[:, pick], rate_b[:, pick]
         return plain(autopilot)(gains, loop, plain(fresh_memory)(gains, *state), command[:, pick], *state)[0]
 
-    np.testing.assert_allclose(
-        throttle(slice(None)), np.transpose([throttle(i) for i in range(5)]), atol=1e-9
-    )
+    np.testing.assert_allclose(throttle(slice(None)), np.transpose([throttle(i) for i in range(5)]), atol=1e-9)

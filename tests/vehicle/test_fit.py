@@ -21,9 +21,7 @@ SMALL = "\n".join([HEADER, *ROWS]) + "\n"
 
 
 def test_the_fit_recovers_a_vehicle_that_mujoco_flew(tmp_path, capsys):
-    truth = replace(
-        load_airframe("kingfisher"), max_thrust_n=7.0, motor_lag_s=0.06, rotor_drag_n_s_m=[0.2, 0.45, 0.35]
-    )
+    truth = replace(load_airframe("kingfisher"), max_thrust_n=7.0, motor_lag_s=0.06, rotor_drag_n_s_m=[0.2, 0.45, 0.35])
     save_airframe(truth, tmp_path / "truth.yaml")
     cfg = FleetConfig(
         airframe=str(tmp_path / "truth.yaml"),
@@ -53,9 +51,7 @@ def test_the_fit_recovers_a_vehicle_that_mujoco_flew(tmp_path, capsys):
 
 @pytest.mark.skipif(not NANOBENCH.exists(), reason="the NanoBench flights are not in ../shared/data")
 def test_a_fit_to_a_real_circle_predicts_a_real_figure_eight():
-    circle, eight = (
-        read_log(NANOBENCH / f"{name}_fast_rep1.csv", (0, 65535)) for name in ("B2_circle", "B3_figure8")
-    )
+    circle, eight = (read_log(NANOBENCH / f"{name}_fast_rep1.csv", (0, 65535)) for name in ("B2_circle", "B3_figure8"))
     seen, unseen = identify.windows(circle, 0.15), identify.windows(eight, 0.15)
     model = identify.fit(identify.unfitted(load_airframe("crazyflie"), circle, seen), circle, seen)
     assert len(unseen) > 300

@@ -22,11 +22,7 @@ def errors(name):
     estimate, imu = flight["estimate"], flight["imu"]
     np.testing.assert_array_equal(imu[..., 3:], estimate[..., 10:])
     attitude = Rotation.from_quat(estimate[..., 3:7].reshape(-1, 4), scalar_first=True).as_rotvec()
-    parts = (
-        estimate[..., :3] - flight["pos"],
-        attitude.reshape(11, -1, 3),
-        estimate[..., 7:10] - flight["vel_w"],
-    )
+    parts = (estimate[..., :3] - flight["pos"], attitude.reshape(11, -1, 3), estimate[..., 7:10] - flight["vel_w"])
     return np.concatenate([*parts, imu[..., 3:], imu[..., :3] - [0, 0, 9.81]], axis=2)
 
 
