@@ -1,0 +1,1 @@
+"""What surfaces and skies look like: procedural banks for each split, and users' folders."""
