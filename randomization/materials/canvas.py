@@ -35,7 +35,7 @@ class Strewn(NamedTuple):
     """Which of the scattered shapes lies on top at each texel."""
 
     covered: NDArray[np.bool_]
-    index: Index  # later shapes hide earlier ones
+    order: Index  # later shapes hide earlier ones
     along: Field  # -1 to 1
     across: Field  # -1 to 1
 
@@ -80,14 +80,15 @@ class Canvas:
         return int(self.rng.integers(low, high + 1))
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[self.integer(0, len(options) - 1)]
 
     def draws(self, count: int, low: float = -1.0, high: float = 1.0) -> Field:
         return low + (high - low) * self.rng.random(count, np.float32)
 
     def near(self, color: Rgb, spread: float = 0.06) -> Field:
-        """The colour, a little lighter or darker and slightly off in hue."""
-        return rgb(color) * (1 + self.between(-spread, spread) + rgb(self.draws(3)) * (spread / 4))
+        """The colour, a little lighter or darker, and warmer or cooler. Greys that turn green or pink look false."""
+        warmth = self.between(-spread, spread) / 4
+        return rgb(color) * (1 + self.between(-spread, spread) + rgb((warmth, 0, -warmth)))
 
     def palette(self, colors: Sequence[Rgb], index: Index, spread: float) -> Field:
         """A colour for each index, somewhere along `colors` and up to `spread` lighter or darker."""
@@ -129,7 +130,7 @@ class Canvas:
 
     def cracks(self, share: float) -> Field:
         """Hairlines, on about `share` of the area."""
-        line = ramp(np.abs(self.noise(3, 60, 1.8)), 0.06, 0.01)
+        line = ramp(np.abs(self.noise(1.5, 60, 1.9)), 0.04, 0.005)
         return line * ramp(self.swell(), 1.4 - 3 * share, 2.2 - 3 * share)
 
     def courses(self, rows: int, columns: int, shifts: Any = 0.0) -> tuple[Index, Field]:
@@ -157,7 +158,7 @@ class Canvas:
         return ids.take(owner), np.sqrt(second) - np.sqrt(first)
 
     def strew(self, count: int, length: float, width: float, angles: Field | None = None, sprig: int = 1) -> Strewn:
-        """Pointed ovals, at most `length` by `width` texels, in bunches of `sprig`."""
+        """Pointed ovals, at most `length` by `width` texels, in bunches of `sprig` from nearby stems."""
         along, across = np.meshgrid(
             np.linspace(-1, 1, int(1.4 * length) + 2, dtype=np.float32),
             np.linspace(-1, 1, int(1.4 * width) | 1, dtype=np.float32) * (width >= 2),
@@ -168,6 +169,8 @@ class Canvas:
         scale = self.draws(count, 0.3, 0.5)[:, None]
         cos, sin = scale * np.cos(angle), scale * np.sin(angle)
         x, y = (np.repeat(self.draws(count, SIDE, 2 * SIDE), sprig)[:count, None] for _ in range(2))
+        if sprig > 1:
+            x, y = (middle + 0.4 * length * self.draws(count)[:, None] for middle in (x, y))
         a, b = length * (along + 1), width * across + 0.12 * length * along**2
         column, row = (x + a * cos - b * sin).astype(np.int32), (y + a * sin + b * cos).astype(np.int32)
         top = np.full(SIDE * SIDE, -1, np.int32)
@@ -180,4 +183,4 @@ class Canvas:
 
     def scratches(self, count: int, length: float) -> Field:
         marks = self.strew(count, length, 1)
-        return marks.covered * (1 - marks.along**2) * self.draws(count, 0.2, 1).take(marks.index)
+        return marks.covered * (1 - marks.along**2) * self.draws(count, 0.2, 1).take(marks.order)

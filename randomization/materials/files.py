@@ -32,19 +32,28 @@ def check_size(file: Path, width: int, height: int) -> None:
         raise ValueError(f"{file}: {width}×{height} is more pixels than 8192×8192; use a smaller version")
 
 
-def read_floats(file: Path) -> NDArray[np.float32]:
+def read_floats(file: Path, grey: bool = False) -> NDArray[np.float32]:
     """The linear planes (3, H, W) of a Radiance or OpenEXR image."""
     # Named as one still image, or ffmpeg would guess a container and expand a % in the name.
     still = ["-f", "image2", "-pattern_type", "none"]
-    frames = imageio_ffmpeg.read_frames(str(file.absolute()), "gbrpf32le", input_params=still, bits_per_pixel=96)
+    layout, order = ("grayf32le", [0, 0, 0]) if grey else ("gbrpf32le", [2, 0, 1])
+    frames = imageio_ffmpeg.read_frames(
+        str(file.absolute()), layout, input_params=still, bits_per_pixel=32 if grey else 96
+    )
     try:
         with closing(frames):
-            width, height = next(frames)["size"]
+            header = next(frames)
+            width, height = header["size"]
             check_size(file, width, height)
             data = next(frames)
     except (OSError, RuntimeError, StopIteration) as error:
         raise ValueError(f"{file}: damaged, or not a {file.suffix.lower()} image") from error
-    planes = np.frombuffer(data, "<f4").reshape(3, height, width)[[2, 0, 1]]
+    if header["pix_fmt"].startswith("gray") and not grey:
+        return read_floats(file, grey=True)  # ffmpeg's conversion to colour stretches grey as if it were video
+    planes = np.frombuffer(data, "<f4").reshape(-1, height, width)[order]
+    # ffmpeg fills the missing rows of an .exr with zeros and reports nothing.
+    if file.suffix.lower() == ".exr" and planes[:, 0].all() and not planes[:, -1].any():
+        raise ValueError(f"{file}: seems cut short, as its last rows are empty")
     if not np.isfinite(planes).all():
         raise ValueError(f"{file}: has values that are not finite")
     return planes

@@ -11,7 +11,25 @@ from randomization.materials.texture import Field
 
 _INK, _PAPER = (36, 34, 34), (232, 231, 224)
 _BORDER = np.minimum(seam(X, 1), seam(Y, 1))  # texels to the face's edge
-_WORDS = ("all", "staff", "must", "keep", "doors", "closed", "report", "to", "the", "office", "before", "work", "area")
+_TITLES: tuple[tuple[float, float, int], ...] = (  # a carton's largest print: x, y and size
+    (128, 104, 28),
+    (58, 40, 14),
+    (70, 120, 20),
+    (128, 96, 28),
+    (192, 226, 14),
+)
+_RULES = (
+    "Visitors must report to the office.",
+    "Keep all fire doors closed.",
+    "Wear safety shoes in this area.",
+    "Do not block the gangways.",
+    "Report every spill at once.",
+    "Leave by the nearest exit.",
+    "Do not use the lift in a fire.",
+    "First aid is at the front desk.",
+    "Switch off the lights as you go.",
+    "The alarm is tested on Mondays.",
+)
 
 
 def _inside(left: float, top: float, right: float, bottom: float) -> Field:
@@ -55,14 +73,18 @@ def _code(c: Canvas) -> str:
 
 def cardboard(c: Canvas, variant: int) -> Surface:
     """Cartons with tape, a shipping label and print."""
-    base = c.near(((176, 140, 98), (160, 124, 86), (188, 156, 114), (214, 210, 200), (168, 134, 98))[variant])
+    base = c.near(((172, 142, 106), (152, 124, 94), (184, 158, 122), (210, 206, 196), (164, 136, 104))[variant])
     flutes, dents = wave(X, 64), c.noise(3, 60, 1.8)
-    worn = ramp(_BORDER + 1.5 * c.mottle(), 5, 0)
+    worn = ramp(_BORDER + 1.5 * c.mottle(), 5, 0) + 0.5 * c.cracks(0.2) + 0.4 * ramp(c.clouds(), 0.8, 2.5)
     color = base * (1 + 0.016 * (c.clouds() + c.grit()) + 0.008 * flutes - 0.14 * worn - 0.1 * c.scratches(16, 40))
     title = c.pick((("FRAGILE", "THIS SIDE UP"), ("NORDPAK", "KEEP DRY"), ("PARTS", "HEAVY"))[variant % 3])
-    printed = _text((title, 128, c.between(98, 112), 28), (f"{_code(c)}  QTY {c.integer(2, 48)}", 70, 232, 12))
-    if variant != 1:
-        printed += _arrow(34, 190, 0, -16) + _arrow(56, 190, 0, -16) + _box(24, 209, 66, 213)
+    x, y, size = _TITLES[variant]
+    printed = _text((title, x, y + c.between(-6, 6), size), (f"{_code(c)}  QTY {c.integer(2, 48)}", 62, 230, 12))
+    if variant in (0, 2, 4):
+        x, y = (34, 190) if variant == 0 else (c.between(180, 206), 40)
+        printed += _arrow(x, y, 0, -16) + _arrow(x + 22, y, 0, -16) + _box(x - 10, y + 19, x + 32, y + 23)
+    if variant == 3:
+        printed += _box(-1, 122, 257, c.between(130, 150))
     ink = c.pick((_INK, (150, 40, 34), (36, 58, 110)))
     color = blend(color, ink, printed * ramp(c.grit(), -6, 1) * 0.85)
     middle = c.between(122, 134)
@@ -71,17 +93,20 @@ def cardboard(c: Canvas, variant: int) -> Surface:
         color = color * (1 - 0.55 * ramp(np.abs(X - 128), 1.5, 0.3))
         tape = _box(middle - 17, -1, middle + 17, 257)
     color = blend(color, c.pick(((142, 100, 54), (196, 166, 116))), tape * (0.7 + 0.05 * c.streaks()))
-    x, y = c.between(150, 164), c.between(138, 160)
+    x, y = (
+        c.between(14, 26) if variant == 4 else c.between(150, 164),
+        c.between(*((30, 90) if variant in (1, 4) else (138, 160))),
+    )
     label = _box(x, y, x + 80, y + 62)
     bars = (c.draws(SIDE // 2).repeat(2) > 0) * _box(x + 8, y + 34, x + 72, y + 55)
     address = _text((_code(c), x + 40, y + 11, 12), (f"DOCK {c.integer(1, 40)}", x + 40, y + 24, 12))
     color = blend(blend(color, _PAPER, label), _INK, 0.9 * (bars + address))
-    return Surface(0, color, 0.08 * flutes + 0.6 * dents + 0.3 * tape - 2 * worn, 0.85 - 0.5 * tape - 0.25 * label)
+    return Surface(0, color, 0.08 * flutes + 0.6 * dents + 0.3 * tape - 0.8 * worn, 0.85 - 0.5 * tape - 0.25 * label)
 
 
 def crate(c: Canvas, variant: int) -> Surface:
     """Boards or plywood in a nailed frame, stencilled, some with a brace."""
-    base = c.near(((196, 164, 116), (164, 128, 86), (134, 124, 108), (188, 150, 104), (98, 104, 72))[variant])
+    base = c.near(((192, 168, 128), (158, 130, 96), (134, 124, 108), (182, 154, 116), (96, 100, 74))[variant])
     rows, width = (5, 6, 7, 1, 4)[variant], c.between(22, 30)
     board, edge = c.courses(rows, 1)
     boards = grain(c, board) * (1 + 0.07 * c.draws(rows).take(board)) * (1 - 0.65 * ramp(edge, 2, 0.6))
@@ -148,7 +173,7 @@ def sign(c: Canvas, variant: int) -> Surface:
         words = _text(("!", 128, 114, 80), (c.pick(("CAUTION", "WARNING")), 128, 194, 36), (hazard, 128, 228, 20))
         base, layers = (232, 188, 30), [(_INK, triangle + words + ramp(np.abs(_BORDER - 7), 2.5, 1.5))]
     elif variant == 2:
-        body = [(" ".join(c.pick(_WORDS) for _ in range(5)).capitalize(), 128, y, 12) for y in range(92, 236, 20)]
+        body = [(str(rule), 128, 94 + 22 * i, 14) for i, rule in enumerate(c.rng.permutation(_RULES)[:7])]
         head = _text((c.pick(("NOTICE", "SAFETY", "FIRE PLAN")), 128, 40, 36))
         banner = c.pick(((28, 76, 150), (178, 40, 36)))
         base, layers = _PAPER, [(banner, _box(10, 10, 246, 70)), (_PAPER, head), (_INK, _text(*body))]

@@ -8,10 +8,10 @@ from randomization.materials.texture import Field
 
 def grain(c: Canvas, board: Index) -> Field:
     """Brightness about 1 of wood whose fibres run across the image, cut from another part of the log for each board."""
-    offset = c.rng.integers(SIDE * SIDE, size=int(board.max()) + 1).take(board) // SIDE
+    offset = c.rng.integers(SIDE, size=int(board.max()) + 1).take(board)
     rows = (np.arange(SIDE)[:, None] + offset) & SIDE - 1
     at = rows * SIDE + np.arange(SIDE)
-    rings = wave(Y + 5 * c.noise(4, 14, 1, 4).T, 56)
+    rings = wave(Y + 4 * c.noise(4, 14, 1, 7).T, 56)
     figure = 1 - 0.1 * np.square(np.maximum(rings, 0)) + 0.035 * c.streaks().T + 0.03 * c.noise(50, SIDE, 0, 14).T
     return (figure - 0.35 * ramp(c.noise(14, 30, 1, 1.6).T, 2.7, 3.4)).take(at)
 
@@ -58,8 +58,8 @@ def metal(c: Canvas, variant: int) -> Surface:
         shade += 0.05 * c.draws(4).take(sheet) - 0.45 * ramp(edge, 1.4, 0.2) + 0.025 * c.streaks() - 0.15 * rivets
         height += 3 * rivets + ramp(edge, 0, 2)
     damp = 0.8 * c.noise(5, SIDE, 1.2) + 0.4 * c.streaks() + 0.25 * grit
-    rust = ramp(damp + (-9, -2.6, 0.9, -2, -1.5)[variant], -0.3, 0.9)
-    oxide = blend(rgb((84, 52, 38)), (142, 84, 46), ramp(mottle, -1.5, 2)) * (1 + 0.07 * grit)
+    rust = ramp(damp + (-9, -3.2, 0.9, -2.6, -1.9)[variant], -0.8, 1.1)
+    oxide = blend(rgb((78, 54, 44)), (128, 82, 54), ramp(mottle, -1.5, 2)) * (1 + 0.07 * grit)
     color = blend(base * shade, oxide, rust)
     return Surface(1.0, color, height + 0.25 * rust * grit, roughness + 0.45 * rust, 1 - rust)
 
@@ -106,7 +106,7 @@ def pattern(c: Canvas, variant: int) -> Surface:
         radius = c.between(0.2, 0.4) * SIDE / count
         ink = ramp(np.sqrt(seam(X, count) ** 2 + seam(Y, count) ** 2), radius + 0.7, radius - 0.7)
     elif variant == 3:
-        ink = 0.6 * ramp(c.noise(count, 20, 1.5), 0.1, 0.2) + 0.4 * ramp(c.noise(count, 20, 1.5), 0.3, 0.4)
+        ink = 0.6 * ramp(c.noise(count, 20, 2.2), 0.1, 0.2) + 0.4 * ramp(c.noise(count, 20, 2.2), 0.3, 0.4)
     else:
         ink = c.draws((count + 3) ** 2, 0, 1).take(c.cells(count + 3, count + 3, 0)[0])
     color = rgb((236, 236, 236)) * (1 - c.between(0.35, 0.7) * ink) * (1 + 0.012 * (c.mottle() + c.clouds()))

@@ -7,7 +7,7 @@ from randomization.materials.canvas import SIDE, Canvas, Surface, X, Y, blend, r
 
 def concrete(c: Canvas, variant: int) -> Surface:
     """Panel formwork, board formwork, a polished slab, a worn slab and blockwork."""
-    base = c.near(((160, 158, 152), (146, 142, 134), (150, 150, 148), (136, 131, 122), (158, 156, 150))[variant])
+    base = c.near(((160, 158, 152), (146, 143, 138), (150, 150, 148), (138, 135, 128), (158, 156, 150))[variant])
     grit, mottle, clouds = c.grit(), c.mottle(), c.clouds()
     pores = ramp(c.noise(30, 90, 0.5), 2.3, 3.2)
     shade = 1 + 0.035 * clouds + 0.022 * mottle + 0.018 * grit - 0.25 * pores
@@ -38,7 +38,7 @@ def concrete(c: Canvas, variant: int) -> Surface:
         height += 0.3 * grit
         edge = edge * 0.7
     joint = ramp(edge + 0.15 * mottle, 1.2, 0.1)
-    shade += 0.035 * c.draws(int(block.max()) + 1).take(block) - 0.3 * joint - 0.04 * ramp(edge + 2 * clouds, 7, 0)
+    shade += 0.022 * c.draws(int(block.max()) + 1).take(block) - 0.3 * joint - 0.04 * ramp(edge + 2 * clouds, 7, 0)
     color = blend(base * shade, (116, 104, 86), 0.22 * ramp(c.clouds(), 0.4, 2.5))
     return Surface(size_m, color, height - 4 * joint, roughness + 0.2 * joint)
 
@@ -46,9 +46,9 @@ def concrete(c: Canvas, variant: int) -> Surface:
 def brick(c: Canvas, variant: int) -> Surface:
     """Bricks of 215 by 65 mm in 10 mm of mortar: red, old mixed, yellow stock, dark and limewashed."""
     colors, mortar = (
-        (((128, 66, 50), (152, 80, 58), (166, 98, 70)), (170, 162, 148)),
+        (((122, 70, 56), (144, 82, 64), (158, 100, 76)), (170, 162, 148)),
         (((84, 60, 54), (132, 72, 54), (150, 88, 64), (168, 122, 92)), (150, 142, 128)),
-        (((146, 122, 88), (182, 156, 112), (194, 174, 134)), (150, 145, 134)),
+        (((146, 122, 88), (172, 150, 114), (182, 164, 132)), (150, 145, 134)),
         (((66, 54, 52), (92, 62, 54), (112, 78, 64)), (128, 124, 118)),
         (((140, 84, 64), (168, 108, 80), (156, 128, 110)), (186, 180, 168)),
     )[variant]
@@ -71,7 +71,7 @@ def brick(c: Canvas, variant: int) -> Surface:
 def plaster(c: Canvas, variant: int) -> Surface:
     """Rolled, trowelled, roughcast, aged, and painted blockwork."""
     grit, mottle = c.grit(), c.mottle()
-    shade = 1 + 0.007 * c.clouds() + 0.004 * mottle + 0.005 * grit - 0.08 * c.scratches(14, 14)
+    shade = 1 + 0.01 * c.clouds() + 0.004 * mottle + 0.005 * grit - 0.08 * c.scratches(14, 14)
     height = 0.12 * grit + 0.5 * c.swell()
     if variant == 1:
         strokes = ramp(c.noise(6, 60, 1.4), -0.1, 0.3) + ramp(c.noise(6, 60, 1.4), 0.4, 0.7)
@@ -106,13 +106,13 @@ def tile(c: Canvas, variant: int) -> Surface:
         color = blend(c.near((198, 193, 178)), dark, odd) * (1 + 0.03 * c.noise(30, SIDE, 0.5, 4))
     elif variant == 2:
         chips = c.strew(5000, 4, 3)
-        stones = c.palette(((70, 68, 66), (156, 128, 104), (180, 176, 168), (226, 222, 212)), chips.index, 0.1)
+        stones = c.palette(((70, 68, 66), (156, 128, 104), (180, 176, 168), (226, 222, 212)), chips.order, 0.1)
         color = blend(c.near((178, 172, 160)) * (1 + 0.025 * grit), stones, chips.covered * np.float32(0.75))
     elif variant == 3:
         color = c.near(c.pick(((116, 136, 146), (128, 142, 120), (172, 156, 124), (140, 142, 144))))
         color = color * (1 + 0.03 * c.noise(30, SIDE, 0.5, 4) + 0.025 * grit + 0.012 * c.clouds())
     else:
-        color = c.palette(((136, 82, 62), (160, 98, 70), (170, 118, 86)), block, 0.04) * (1 + 0.03 * mottle)
+        color = c.palette(((132, 88, 70), (148, 100, 78), (158, 116, 90)), block, 0.04) * (1 + 0.03 * mottle)
     grout = ramp(edge, 1.2, 0.2) * (0.9, 0.3, 0.6, 0.4, 1.0)[variant]
     dirt, scuffs = ramp(c.clouds(), -0.5, 2.5), c.scratches(60, 14)
     color = blend(color * (1 + 0.025 * own), (96, 92, 84), grout) * (1 - 0.05 * dirt - 0.16 * scuffs)
@@ -129,8 +129,8 @@ def asphalt(c: Canvas, variant: int) -> Surface:
     cracks = c.cracks((0, 0.15, 0.45, 0.1, 0.2)[variant])
     if variant == 3:
         cracks = np.maximum(cracks, ramp(c.cells(9, 9, 2)[1], 0.07, 0.01) * ramp(c.swell(), -0.8, 1))
-    tar = ramp(np.abs(c.noise(2, 12, 2)), 0.07, 0.04) * ramp(c.swell(), -0.4, 0) * (variant == 4)
-    shade = 1 + 0.075 * grit + 0.03 * mottle + 0.03 * c.clouds() + 0.35 * stones - 0.16 * oil - 0.45 * cracks
+    tar = ramp(seam(X + 2.5 * c.noise(3, 60, 1.8) + 90, 1), 2, 1) * (variant == 4)
+    shade = 1 + 0.1 * grit + 0.03 * mottle + 0.03 * c.clouds() + 0.35 * stones - 0.16 * oil - 0.45 * cracks
     color = blend(base * shade, (42, 42, 44), 0.7 * tar)
     return Surface(3.0, color, 1.2 * grit * (1 - tar) + stones - 6 * cracks, 0.88 - 0.2 * oil - 0.35 * tar)
 

@@ -10,13 +10,13 @@ from scipy import sparse
 
 from randomization.materials.canvas import Canvas
 from randomization.materials.files import find, read_floats
-from randomization.materials.weather import WEATHERS, landscape, paint_sky
+from randomization.materials.weather import WEATHERS, Floats, landscape, paint_sky
 from randomization.streams import episode_keys
 
 HEIGHT, MAX_HEIGHT, MAX_PROBES = 128, 256, 64
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)  # ITU-R BT.709
 _DISC_DEG = 3.0  # a photographed sun bleeds well beyond its 0.27°
-Floats = NDArray[np.float32]
+_SUN_SHARE = 0.25  # of the rest of the light; less is one lamp among many
 
 
 class Sky(NamedTuple):
@@ -107,7 +107,7 @@ def _split_sun(radiance: Floats) -> tuple[Floats, Floats, Floats]:
     excess = np.maximum(radiance - glow, 0) * (away <= radius)[..., None]
     light, rest = excess * _solid_angles(height)[..., None] / np.pi, radiance - excess
     sun_color = light.sum((0, 1))
-    if luminance[peak] < 4 * glow @ LUMINANCE or sun_color @ LUMINANCE <= 0.1 * _daylight(rest) @ LUMINANCE:
+    if luminance[peak] < 4 * glow @ LUMINANCE or sun_color @ LUMINANCE <= _SUN_SHARE * _daylight(rest) @ LUMINANCE:
         return radiance, rays[peak], np.zeros(3, np.float32)
     towards = np.tensordot(light @ LUMINANCE, rays, 2)
     return np.where(excess > 0, glow, radiance), towards / np.linalg.norm(towards), sun_color

@@ -1,11 +1,11 @@
 """One material's maps, as the renderer takes them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Field = NDArray[np.float32]  # (S, S), or (3, S, S) for a colour
+Field = NDArray[Any]  # float32 (S, S), or (3, S, S) for a colour
 
 
 class Texture(NamedTuple):

@@ -1,6 +1,6 @@
 """Paints procedural skies: air, cloud and a distant landscape. Colours are linear and chosen by eye."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from randomization.materials.canvas import SIDE, Canvas, ramp
 
-Floats = NDArray[np.float32]
+Floats = NDArray[Any]  # float32
 
 
 class Weather(NamedTuple):
@@ -43,17 +43,17 @@ def paint_sky(c: Canvas, weather: Weather, rays: Floats, sun_dir: Floats) -> tup
     """The radiance along `rays` (..., 3), which all point above the horizon, and the sun's colour in its units."""
     _, haze, cover = weather
     up, away = rays[..., 2], np.arccos(np.clip(rays @ sun_dir, -1, 1))
-    sunlight = np.exp(-(_color(0.05, 0.11, 0.24) + 0.12 * haze) / sun_dir[2])  # through 1 / sin(elevation) of air
+    sunlight = np.exp(-(_color(0.05, 0.13, 0.27) + 0.12 * haze) / sun_dir[2])  # through 1 / sin(elevation) of air
     tint = sunlight / sunlight.max()
-    zenith = _color(0.06, 0.14, 0.36) + haze * _color(0.2, 0.18, 0.08)
-    horizon = _color(0.46, 0.54, 0.66) * (0.5 + 0.5 * tint) * (1 + 0.25 * haze)
+    zenith = _color(0.06, 0.15, 0.36) + haze * _color(0.2, 0.18, 0.08)
+    horizon = _color(0.45, 0.57, 0.72) * (0.35 + 0.65 * tint) * (1.15 + 0.25 * haze)
     air = _mix(zenith, horizon, np.exp(-up * (4.5 - 2.5 * haze)))
     glow = (0.12 + 0.4 * haze) * np.exp(-away / 0.5) + (0.9 + haze) * np.exp(-away / 0.09)
     air = (air + glow[..., None] * tint) * (0.5 + 0.6 * sun_dir[2])
 
     # A layer overhead, bent down so that it meets the horizon at a finite distance.
-    place = np.moveaxis(rays[..., :2], -1, 0) * (c.between(22, 34) / (up + 0.16)) + SIDE / 2
-    field = c.noise(5, 70, 1.5)
+    place = np.moveaxis(rays[..., :2], -1, 0) * (c.between(16, 26) / (up + 0.12)) + SIDE / 2
+    field = c.noise(5, 110, 1.35)
     density, sunward = (
         ndimage.map_coordinates(field, place + step * sun_dir[:2, None, None], order=1, mode="grid-wrap")
         for step in (0, 2.5)
@@ -63,9 +63,9 @@ def paint_sky(c: Canvas, weather: Weather, rays: Floats, sun_dir: Floats) -> tup
         grey = (0.6 + 0.4 * up + 0.35 * np.exp(-away / 0.5)) * relief
         return grey[..., None] * _color(0.94, 0.98, 1.06), np.zeros(3, np.float32)
     depth = density - (1.7 - 3.2 * cover) - 2.5 * np.exp(-away / 0.12)  # a gap for the sun that casts the shadows
-    lit = np.clip(0.85 - 0.3 * ramp(depth, 0.4, 1.2) - 0.12 * depth + 0.3 * (density - sunward), 0.05, 1.1)
-    cloud = _mix(_color(0.26, 0.3, 0.38), (0.25 + 0.75 * tint) * 0.85, lit) * (1 + 0.8 * glow)[..., None]
-    opacity = ramp(depth, 0, 0.7) * ramp(up, 0.0, 0.16 + 0.2 * haze) * (cover > 0)
+    lit = np.clip(0.85 - 0.3 * ramp(depth, 0.7, 1.8) - 0.1 * depth + 0.25 * (density - sunward), 0.05, 1.1)
+    cloud = _mix(_color(0.26, 0.3, 0.38), (0.45 + 0.55 * tint) * 1.1, lit) * (1 + 0.8 * glow)[..., None]
+    opacity = ramp(depth, -0.2, 1.0) ** 1.5 * ramp(up, 0.02, 0.2 + 0.2 * haze) * (cover > 0)
     return _mix(air, cloud * (0.55 + 0.55 * sun_dir[2]), opacity), 1.25 * sunlight * (1 - 0.6 * cover**2 - 0.3 * haze)
 
 
@@ -77,8 +77,8 @@ def landscape(c: Canvas, weather: Weather, radiance: Floats, rays: Floats, dayli
     mist = radiance[height // 2 - 1]
     trees = _color(0.035, 0.055, 0.025) * daylight * (1 + 0.16 * c.mottle()[:height, columns, None])
     for color, top_deg, distance in (
-        (trees.mean((0, 1)), c.between(1.5, 4) + 1.3 * c.noise(2, 12, 2)[0, columns], 0.42),
-        (trees, c.between(1.8, 3) + 0.5 * c.swell()[0, columns] + 0.4 * c.noise(30, 90, 0.5)[0, columns], 0.08),
+        (trees.mean((0, 1)), c.between(2.5, 5) + 1.3 * c.noise(2, 12, 2)[0, columns], 0.42),
+        (trees, c.between(2.2, 3.6) + 0.5 * c.swell()[0, columns] + 0.4 * c.noise(30, 90, 0.5)[0, columns], 0.08),
     ):
         veiled = color + (mist - color) * (distance + 0.25 * weather.haze)
         radiance = _mix(radiance, veiled, ramp(np.maximum(top_deg, 0.5) - elevation_deg, -texel_deg / 2, texel_deg / 2))
