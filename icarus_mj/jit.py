@@ -25,6 +25,16 @@ def scalar(function: Function) -> Function:
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
+def lean(function: Function) -> Function:
+    """A helper that allocates nothing, and so can skip counting references to the arrays that it is given."""
+    return numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def stage(function: Function) -> Function:
+    """As `lean`, but called and not inlined: for large steps, which would otherwise compile slowly."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
 def kernel(function: Function) -> Function:
     """A function that Python calls, compiled once and cached on disk."""
     return _cached(function, parallel=False)

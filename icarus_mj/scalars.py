@@ -10,7 +10,7 @@ import numpy as np
 
 from icarus_mj.jit import scalar
 
-F32 = np.float32
+F32, I32 = np.float32, np.int32
 Real = Any  # a float32 in compiled code
 Vec = tuple[Real, Real, Real]
 Array = Any  # an array, or a record of a structured array
@@ -35,6 +35,11 @@ def clamp(x: Real, low: Real, high: Real) -> Real:
 
 
 @scalar
+def saturate(x: Real) -> Real:
+    return clamp(x, ZERO, ONE)
+
+
+@scalar
 def vec(row: Array) -> Vec:
     return F32(row[0]), F32(row[1]), F32(row[2])
 
@@ -52,6 +57,31 @@ def norm(a: Vec) -> Real:
 @scalar
 def minus(a: Vec, b: Vec) -> Vec:
     return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@scalar
+def plus(a: Vec, b: Vec) -> Vec:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@scalar
+def cross(a: Vec, b: Vec) -> Vec:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@scalar
+def unit(a: Vec) -> Vec:
+    return scaled(a, ONE / np.sqrt(dot(a, a) + TINY))
+
+
+@scalar
+def mixed(a: Vec, b: Vec, share: Real) -> Vec:
+    return along(a, minus(b, a), share)
+
+
+@scalar
+def put(row: Array, a: Vec) -> None:
+    row[0], row[1], row[2] = a
 
 
 @scalar

@@ -4,38 +4,56 @@ import numpy as np
 from numba import prange
 from numpy.typing import NDArray
 
-from icarus_mj.jit import parallel_kernel, scalar
-from icarus_mj.scalars import INF, ZERO, Array, Real, greater, lesser, minus, norm, vec
-from icarus_mj.scene.geoms import distance_to, segment_distance
-from icarus_mj.scene.worlds import Worlds
+from icarus_mj.jit import lean, parallel_kernel, stage
+from icarus_mj.scalars import INF, ZERO, Array, Real, Vec, greater, lesser, minus, norm, vec
+from icarus_mj.scene.geoms import distance_to, moved, segment_distance
+from icarus_mj.scene.tree import SEARCH, begin_search, next_near
+from icarus_mj.scene.worlds import Worlds, rows_of
 
 
-def swept_distance(worlds: Worlds, ids: NDArray[np.int64], paths: NDArray[np.float64]) -> NDArray[np.float32]:
+def swept_distance(
+    worlds: Worlds, ids: NDArray[np.int64], paths: NDArray[np.float64], duration_s: float = 0.0
+) -> NDArray[np.float32]:
     """Least distance (n,) from polylines (n, K, 3) to the solid geoms of the worlds `ids`, to 0.1 mm.
 
-    It is negative inside a geom, and infinite in an empty world. K may be 1.
+    A path was flown in the `duration_s` up to its world's `time_s`, while geoms moved. The distance is negative
+    inside a primitive, and infinite in an empty world. K may be 1.
     """
     distance = np.empty(len(ids), np.float32)
-    _sweep_all(worlds.geoms, worlds.count, ids, np.ascontiguousarray(paths), distance)
+    _sweep_all(worlds.tables, worlds.time_s, ids, np.ascontiguousarray(paths), float(duration_s), distance)
     return distance
 
 
-@scalar
-def path_distance(geoms: Array, count: int, path: Array) -> Real:
-    end, reach, least = vec(path[len(path) - 1]), ZERO, INF
-    for k in range(len(path)):
+@stage
+def path_distance(search: Array, tables: Array, world: int, path: Array, end_s: float, duration_s: float) -> Real:
+    parts, nodes, _, keys = rows_of(tables, world)
+    last = len(path) - 1
+    end, reach, least, step_s = vec(path[last]), ZERO, INF, duration_s / max(last, 1)
+    for k in range(last):
         reach = greater(reach, norm(minus(vec(path[k]), end)))
-    for g in range(count):
-        if geoms[g].solid:
-            least = lesser(least, distance_to(geoms[g], end))
-    for g in range(count):
-        if geoms[g].solid and distance_to(geoms[g], end) - reach < least:
-            for k in range(len(path) - 1):
-                least = segment_distance(geoms[g], vec(path[k]), vec(path[k + 1]), least)
-    return least
+    begin_search(search)
+    while True:
+        g = next_near(search, nodes, end, greater(least, ZERO) + reach)
+        if g < 0:
+            return least
+        part = parts[g]
+        if not part.solid:
+            continue
+        after = _relative(part, keys, path[last], end_s)
+        at_end = distance_to(part, after)
+        least = lesser(least, at_end)
+        if part.keys or at_end - reach < least:
+            for k in range(last - 1, -1, -1):
+                before = _relative(part, keys, path[k], end_s - (last - k) * step_s)
+                least, after = segment_distance(part, before, after, least), before
+
+
+@lean
+def _relative(part: Array, keys: Array, point: Array, time_s: float) -> Vec:
+    return minus(vec(point), moved(part, keys, time_s))
 
 
 @parallel_kernel
-def _sweep_all(geoms: Array, count: Array, ids: Array, paths: Array, distance: Array) -> None:
+def _sweep_all(tables: Array, time_s: Array, ids: Array, paths: Array, duration_s: float, distance: Array) -> None:
     for i in prange(len(ids)):
-        distance[i] = path_distance(geoms[ids[i]], count[ids[i]], paths[i])
+        distance[i] = path_distance(np.empty(1, SEARCH)[0], tables, ids[i], paths[i], time_s[ids[i]], duration_s)

@@ -1,4 +1,7 @@
-"""Every texture and its mip levels, in one flat array of packed texels."""
+"""Every texture and its mip levels, in one flat array of texels.
+
+A texel's low word is red, green, blue and how readily it stains; its high word is a `Material.detail`.
+"""
 
 import hashlib
 from typing import NamedTuple
@@ -8,20 +11,18 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 MAX_SIDE = 1024  # larger textures are scaled down to this
+PLAIN = (128, 128, 255, 255)  # a detail that leaves the normal and the material's factors as they are
 
 
 class Entry(NamedTuple):
-    """A face takes 2 × side² texels, and its level of side s is the s² texels from s² on."""
+    """A face's levels lie one after another, from the coarsest to the one of `side` texels a side."""
 
     offset: int
     side: int
 
 
-WHITE = Entry(0, 1)
-
-
 def pack(color: ArrayLike) -> NDArray[np.int32]:
-    """Colours (..., 3 or 4) from 0 to 1 as one word each, the first channel in the lowest byte."""
+    """Colours (..., up to 4) from 0 to 1 as one word each, the first channel in the lowest byte."""
     channels = np.asarray(color)
     words = np.zeros((*channels.shape[:-1], 4), np.uint8)
     words[..., : channels.shape[-1]] = np.clip(channels, 0.0, 1.0) * 255 + 0.5
@@ -29,34 +30,40 @@ def pack(color: ArrayLike) -> NDArray[np.int32]:
 
 
 class Atlas:
-    def __init__(self, base: NDArray[np.int32] | None = None) -> None:
-        """Begins with the texels of another atlas, or with `WHITE` alone."""
-        self._parts = [pack(np.ones((2, 3))) if base is None else base]
+    def __init__(self) -> None:
+        self.texels, self._size = np.zeros(1 << 24, np.uint64), 0  # untouched pages cost nothing
         self._entries: dict[bytes, Entry] = {}
-        self._size = len(self._parts[0])
+        self.add(None, None)
 
-    @property
-    def texels(self) -> NDArray[np.int32]:
-        if len(self._parts) > 1:
-            self._parts = [np.concatenate(self._parts)]
-        return self._parts[0]
+    def share(self, color: NDArray[np.uint8] | None, detail: NDArray[np.uint8] | None) -> Entry:
+        """As `add`, unless an equal texture has been shared before."""
+        digest = hashlib.sha256()
+        for faces in (color, detail):
+            digest.update(b"none" if faces is None else str(faces.shape).encode() + faces.tobytes())
+        if digest.digest() not in self._entries:
+            self._entries[digest.digest()] = self.add(color, detail)
+        return self._entries[digest.digest()]
 
-    def add(self, faces: NDArray[np.uint8]) -> Entry:
-        """Adds faces (F, H, W, 3) one after another, as squares whose side is a power of two."""
-        digest = hashlib.sha256(str(faces.shape).encode() + faces.tobytes()).digest()
-        if digest not in self._entries:
-            side = min(1 << (max(faces.shape[1:3]) - 1).bit_length(), MAX_SIDE)
-            self._entries[digest] = Entry(self._size, side)
-            self._parts += [_levels(face, side) for face in faces]
-            self._size += len(faces) * 2 * side * side
-        return self._entries[digest]
+    def add(self, color: NDArray[np.uint8] | None, detail: NDArray[np.uint8] | None, stains: float = 0.0) -> Entry:
+        """Adds faces (F, H, W, 3) and their details (F, H, W, 4), as squares whose side is a power of two."""
+        color = np.full((1, 1, 1, 3), 255, np.uint8) if color is None else color
+        detail = np.array([[[PLAIN]]], np.uint8) if detail is None else detail
+        side = min(1 << (max(*color.shape[1:3], *detail.shape[1:3]) - 1).bit_length(), MAX_SIDE)
+        entry, faces, each = Entry(self._size, side), max(len(color), len(detail)), 4 * side * side // 3
+        self._size += faces * each
+        if self._size > len(self.texels):
+            self.texels = np.concatenate([self.texels, np.zeros(self._size, np.uint64)])
+        for face in range(faces):
+            levels = self.texels[entry.offset + face * each :][:each].view(np.uint32).reshape(each, 2)
+            _fill(levels[:, 0], Image.fromarray(color[face % len(color)]).convert("RGBX"), side)
+            _fill(levels[:, 1], Image.fromarray(np.ascontiguousarray(detail[face % len(detail)]), "CMYK"), side)
+            levels[:, 0] = levels[:, 0] & 0xFFFFFF | round(255 * stains) << 24
+        return entry
 
 
-def _levels(face: NDArray[np.uint8], side: int) -> NDArray[np.int32]:
-    texels = np.zeros(2 * side * side, np.int32)
-    image = Image.fromarray(np.ascontiguousarray(face))
+def _fill(words: NDArray[np.uint32], image: Image.Image, side: int) -> None:
+    """Four plain channels: an alpha channel would weigh the others."""
+    image = image.resize((side, side), Image.Resampling.BOX)
     while side:
-        level = image.resize((side, side), Image.Resampling.BOX).convert("RGBX")
-        texels[side * side : 2 * side * side] = np.frombuffer(level.tobytes(), "<i4")
-        side //= 2
-    return texels
+        words[side * side // 3 :][: side * side] = np.frombuffer(image.tobytes(), "<u4")
+        image, side = image.reduce(2), side // 2

@@ -1,43 +1,107 @@
-"""The pinhole camera, and its rays laid out in tiles."""
+"""The camera's calibration, and the ray through a pixel."""
 
 import math
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-SIDE = 8  # of a tile, in pixels
-PIXELS = SIDE * SIDE
-MAX_IMAGE_SIDE = 4096
+from icarus_mj.jit import kernel, scalar
+from icarus_mj.scalars import F32, HALF, ONE, TINY, ZERO, Array, Real, greater, lesser
 
-# The camera is x forward, y left, z up. A pixel's ray is (1, left, up), so distance along it is depth.
-RAYS = np.dtype([("left", "f4", (PIXELS,)), ("up", "f4", (PIXELS,))])
+MAX_IMAGE_SIDE = 4096
+MAX_ANGLE = F32(math.radians(85.5))  # off the axis. Depth along the axis means nothing at 90°.
+# A pixel's side on the plane one metre ahead (2), the optical centre in pixels (2), k1, k2, and 1 for a fisheye.
+Lens = tuple[Real, Real, Real, Real, Real, Real, Real]
 
 
 @dataclass
 class CameraConfig:
     width: int = field(default=64, metadata={"min": 1, "max": MAX_IMAGE_SIDE})
     height: int = field(default=64, metadata={"min": 1, "max": MAX_IMAGE_SIDE})
-    fovy: float = field(default=90.0, metadata={"min": 1, "max": 170})  # degrees, top to bottom
+    fovy: float = field(default=90.0, metadata={"min": 1, "max": 170})  # degrees, top to bottom, before distortion
+    intrinsics: list[float] = field(default_factory=list)  # [fx, fy, cx, cy] as OpenCV has them, in place of fovy
+    lens: str = field(default="pinhole", metadata={"choices": ("pinhole", "fisheye")})
+    distortion: list[float] = field(default_factory=lambda: [0.0, 0.0], metadata={"min": -10, "max": 10})  # k1, k2
+    tilt_deg: float = field(default=0.0, metadata={"min": -90, "max": 90})  # upwards
+    position: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])  # m, in the body frame
+
+    def check(self) -> None:
+        if self.intrinsics and (len(self.intrinsics) != 4 or min(self.intrinsics[:2]) <= 0):
+            raise ValueError(f"intrinsics must be [fx, fy, cx, cy] with fx and fy above 0, not {self.intrinsics}")
+        for name, parts in (("distortion", "k1, k2"), ("position", "x, y, z")):
+            if len(getattr(self, name)) != len(parts.split()):
+                raise ValueError(f"{name} must be [{parts}], not {getattr(self, name)}")
 
     @property
-    def pixel(self) -> float:
-        """A pixel's side on the plane one metre ahead."""
-        return 2.0 * math.tan(math.radians(self.fovy) / 2) / self.height
+    def optics(self) -> NDArray[np.float32]:
+        """The numbers of a `Lens`."""
+        half = math.radians(self.fovy) / 2
+        focal = self.height / 2 / (half if self.lens == "fisheye" else math.tan(half))
+        fx, fy, cx, cy = self.intrinsics or (focal, focal, (self.width - 1) / 2, (self.height - 1) / 2)
+        return np.array([1 / fx, 1 / fy, cx, cy, *self.distortion, self.lens == "fisheye"], np.float32)
+
+    def rays(self, cell: int) -> NDArray[np.float32]:
+        """(rows, columns, 3): the ray (1, left, up), in the camera's frame, through each cell's middle."""
+        rays = np.ones((self.height // cell, self.width // cell, 3), np.float32)
+        _fill_rays(self.optics, cell, rays)
+        return rays
 
 
-@lru_cache(maxsize=8)
-def tile_rays(width: int, height: int, pixel: float) -> tuple[NDArray[np.void], NDArray[np.float32]]:
-    """Rays (T,) through pixel centres, row of tiles by row, and each tile's cone (4, T).
+@scalar
+def as_lens(optics: Array) -> Lens:
+    return optics[0], optics[1], optics[2], optics[3], optics[4], optics[5], optics[6]
 
-    A cone is the middle and the half range of `left`, then of `up`. Tiles at the edges overhang.
+
+@scalar
+def is_bent(lens: Lens) -> bool:
+    return (lens[4] != 0) | (lens[5] != 0) | (lens[6] != 0)
+
+
+@scalar
+def straight_ray(lens: Lens, column: Real, row: Real) -> tuple[Real, Real]:
+    """The camera is x forward, y left, z up. A pixel's ray is (1, left, up), so distance along it is depth."""
+    return (lens[2] - column) * lens[0], (lens[3] - row) * lens[1]
+
+
+@scalar
+def bent_ray(lens: Lens, column: Real, row: Real) -> tuple[Real, Real, Real, Real]:
+    """Left and up through a distorting lens; and how much it magnifies there, around and along the radius.
+
+    The image's radius is a (1 + k1 a² + k2 a⁴), where a is the angle off the axis for a fisheye, and otherwise
+    its tangent. Where no ray lands, the last number is 0.
     """
-    across, down = -(-width // SIDE), -(-height // SIDE)
-    row, column = np.mgrid[: down * SIDE, : across * SIDE] + 0.5
-    rays, cones = np.zeros(across * down, RAYS), []
-    for name, slope in (("left", (width / 2 - column) * pixel), ("up", (height / 2 - row) * pixel)):
-        rays[name] = slope.reshape(down, SIDE, across, SIDE).swapaxes(1, 2).reshape(-1, PIXELS)
-        low, high = rays[name].min(1), rays[name].max(1)
-        cones += [(high + low) / 2, (high - low + 0.01 * pixel) / 2]
-    return rays, np.array(cones, np.float32)
+    left, up = straight_ray(lens, column, row)
+    k1, k2, fisheye = lens[4], lens[5], lens[6] != 0
+    radius = np.sqrt(left * left + up * up + TINY)
+    a, slope, miss = _newton(k1, k2, radius, _newton(k1, k2, radius, _newton(k1, k2, radius, radius)[0])[0])
+    a, slope, miss = _newton(k1, k2, radius, _newton(k1, k2, radius, a)[0])
+    lands = (abs(miss) < F32(2e-3)) & (slope > F32(0.1)) & (a > ZERO) & ((not fisheye) | (a < MAX_ANGLE))
+    tangent = (_tan(lesser(a, MAX_ANGLE)) if fisheye else a) if lands else radius
+    along = slope / (ONE + tangent * tangent) if fisheye else slope
+    return left * tangent / radius, up * tangent / radius, radius / tangent, along if lands else ZERO
+
+
+@scalar
+def _newton(k1: Real, k2: Real, radius: Real, a: Real) -> tuple[Real, Real, Real]:
+    square = a * a
+    miss = a * (ONE + square * (k1 + k2 * square)) - radius
+    slope = ONE + square * (F32(3) * k1 + F32(5) * k2 * square)
+    return a - miss / greater(slope, F32(0.1)), slope, miss
+
+
+@scalar
+def _tan(angle: Real) -> Real:
+    """From the half angle's Padé approximant, since a call would not vectorise."""
+    x = HALF * angle
+    square = x * x
+    above, below = x * (F32(105) - F32(10) * square), F32(105) + square * (square - F32(45))
+    return F32(2) * above * below / (below * below - above * above)
+
+
+@kernel
+def _fill_rays(optics: Array, cell: int, rays: Array) -> None:
+    for row in range(rays.shape[0]):
+        for column in range(rays.shape[1]):
+            ray = bent_ray(as_lens(optics), F32(cell * (column + 0.5) - 0.5), F32(cell * (row + 0.5) - 0.5))
+            rays[row, column, 1], rays[row, column, 2] = ray[0], ray[1]

@@ -17,10 +17,13 @@ from icarus_mj.scalars import (
     greater,
     lesser,
     norm,
+    saturate,
     scaled,
     times,
 )
-from icarus_mj.scene.geoms import BOX, CAPSULE, CYLINDER, PLANE
+from icarus_mj.scene.geoms import BOX, CAPSULE, CYLINDER, PLANE, TRIANGLE
+
+FOLIAGE = 17  # an ellipsoid with gaps
 
 
 @scalar
@@ -30,6 +33,10 @@ def hit(kind: int, half: Vec, origin: Vec, ray: Vec) -> Real:
         enter = -origin[2] / ray[2]
         p = along(origin, ray, enter)
         leave = INF if (abs(p[0]) <= half[0]) & (abs(p[1]) <= half[1]) & (ray[2] < ZERO) else -INF
+    elif kind == TRIANGLE:
+        enter = -origin[2] / ray[2]
+        p, slack = along(origin, ray, enter), F32(1e-5) + F32(1e-6) * (abs(origin[0]) + abs(origin[1]))
+        leave = INF if _on_triangle(half, p[0], p[1], slack) else -INF
     elif kind == BOX:
         enter, leave = _both(_slab(half[0], origin[0], ray[0]), _slab(half[1], origin[1], ray[1]))
         enter, leave = _both((enter, leave), _slab(half[2], origin[2], ray[2]))
@@ -43,13 +50,16 @@ def hit(kind: int, half: Vec, origin: Vec, ray: Vec) -> Real:
     else:
         squeeze = (ONE / half[0], ONE / half[1], ONE / half[2])
         enter, leave = _unit_ball(times(origin, squeeze), times(ray, squeeze))
+        if kind == FOLIAGE:  # the shorter the way through it, the likelier a gap
+            chord = (leave - enter) * (leave - enter) * dot(times(ray, squeeze), times(ray, squeeze))
+            leave = leave if F32(0.19) * chord > leafy(along(origin, ray, enter)) else -INF
     return enter if (enter > ZERO) & (enter <= leave) else INF
 
 
 @scalar
 def normal(kind: int, half: Vec, p: Vec) -> Vec:
     """The outward unit normal at a point on the surface."""
-    if kind == PLANE:
+    if kind in (PLANE, TRIANGLE):
         return ZERO, ZERO, ONE
     if kind == BOX:
         x, y, z = abs(p[0]) - half[0], abs(p[1]) - half[1], abs(p[2]) - half[2]
@@ -73,13 +83,54 @@ def normal(kind: int, half: Vec, p: Vec) -> Vec:
 
 
 @scalar
-def nearest_hit(half: Vec, origin: Vec, middle: Vec, spread: Vec) -> Real:
-    """A lower bound on `hit` for all rays within `spread` of `middle`: infinity if none meets the box."""
-    enter, leave = _both(
-        _wide_slab(half[0], origin[0], middle[0], spread[0]), _wide_slab(half[1], origin[1], middle[1], spread[1])
-    )
-    enter, leave = _both((enter, leave), _wide_slab(half[2], origin[2], middle[2], spread[2]))
+def inverse_of(ray: Vec) -> Vec:
+    return _inverse(ray[0]), _inverse(ray[1]), _inverse(ray[2])
+
+
+@scalar
+def box_entry(low: Vec, high: Vec, slowest: Vec, fastest: Vec, near: Real, far: Real) -> Real:
+    """The least t from `near` to `far` at which a ray from the origin can be in a box, or infinity.
+
+    `slowest` and `fastest` are the inverses of the least and the greatest that the ray's components can be.
+    """
+    span = _both((near, far), _wide_slab(low[0], high[0], slowest[0], fastest[0]))
+    span = _both(span, _wide_slab(low[1], high[1], slowest[1], fastest[1]))
+    enter, leave = _both(span, _wide_slab(low[2], high[2], slowest[2], fastest[2]))
     return enter if enter <= leave else INF
+
+
+@scalar
+def speckle(p: Vec) -> Real:
+    """From 0 to 1, in irregular blobs about a unit across."""
+    x, y, z = p
+    warp = _wave(F32(0.31) * x + F32(0.43) * y - F32(0.37) * z), _wave(F32(0.47) * z - F32(0.41) * x + F32(0.23) * y)
+    first = _wave(F32(0.71) * x - F32(0.29) * y + warp[0]) + _wave(F32(0.67) * y + F32(0.33) * z + warp[1])
+    return (first + _wave(F32(0.79) * z + F32(0.27) * x + warp[0] - warp[1])) * F32(1 / 3)
+
+
+@scalar
+def leafy(p: Vec) -> Real:
+    """How deep into foliage, from 0 to 1, one sees at a point: in clumps, and in leaves."""
+    return saturate(speckle(scaled(p, F32(1.1))) + F32(1.2) * speckle(scaled(p, F32(5.3))) - F32(0.6))
+
+
+@scalar
+def _wave(x: Real) -> Real:
+    return F32(2) * abs(x - np.floor(x + F32(0.5)))
+
+
+@scalar
+def _inverse(x: Real) -> Real:
+    return ONE / (x if abs(x) > TINY else TINY)
+
+
+@scalar
+def _on_triangle(half: Vec, x: Real, y: Real, slack: Real) -> bool:
+    """`slack` closes the cracks that rounding would leave between neighbours."""
+    a, b, c = half
+    right = (c - a) * (y + b) - (b + b) * (x - a) >= -slack * (a - c + b + b)
+    left = (b + b) * (x + a) - (c + a) * (y + b) >= -slack * (a + c + b + b)
+    return right & left & (abs(y) <= b + slack) & (abs(x) <= a + slack)
 
 
 @scalar
@@ -95,13 +146,10 @@ def _slab(half: Real, origin: Real, ray: Real) -> tuple[Real, Real]:
 
 
 @scalar
-def _wide_slab(half: Real, origin: Real, middle: Real, spread: Real) -> tuple[Real, Real]:
-    inward = -middle if origin > ZERO else middle
-    gap, fastest, slowest = abs(origin) - half, inward + spread, inward - spread
-    crossing = gap / fastest  # of the near face: on the way in from outside, or on the way out from inside
-    enter = (crossing if fastest > ZERO else INF) if gap > ZERO else ZERO
-    leave = (abs(origin) + half) / slowest if slowest > ZERO else (crossing if fastest < ZERO else INF)
-    return enter, leave
+def _wide_slab(low: Real, high: Real, slowest: Real, fastest: Real) -> tuple[Real, Real]:
+    first, second = low * fastest, high * slowest
+    enter = greater(first if fastest > ZERO else -INF, second if slowest < ZERO else -INF)
+    return enter, lesser(INF if fastest > ZERO else first, INF if slowest < ZERO else second)
 
 
 @scalar

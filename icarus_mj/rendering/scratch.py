@@ -1,36 +1,116 @@
-"""The records that a rendering thread works in."""
+"""The records that a rendering thread works in.
+
+Every inner loop has a fixed length and works within one record, so that LLVM vectorises it without checks.
+"""
 
 import numpy as np
 from numba import get_num_threads
 
-from icarus_mj.rendering.camera import PIXELS
-from icarus_mj.rendering.shading import SURFACE
-from icarus_mj.scalars import Array, Vec
+from icarus_mj.jit import scalar
+from icarus_mj.rendering.records import SURFACE
+from icarus_mj.scalars import F32, I32, Array, Real, Vec
+from icarus_mj.scene.tree import DEPTH, WIDTH
 
-BLOCK = 64  # tiles
-Axes = tuple[Vec, Vec, Vec]
+SIDE = 8  # of a tile, in pixels
+PIXELS = SIDE * SIDE
+CACHED = 256  # parts that a thread remembers as the view sees them
 
-TILE = np.dtype(
-    [(name, "f4", (PIXELS,)) for name in ("left", "up", "depth", "nx", "ny", "nz", "red", "green", "blue")]
-    + [(name, "i4", (PIXELS,)) for name in ("geom", "texel", "tint", "pixel")]
-    + [(name, "f4", (BLOCK,)) for name in ("mid_left", "half_left", "mid_up", "half_up", "nearest")]
-    + [("zero", "i4"), ("padding", "i4", (15,))]  # to whole cache lines
-)
-# A geom as one view sees it: the camera's origin and axes in the geom's frame.
+
+def _each(kind: str, names: str, *shape: int) -> list[tuple[str, str, tuple[int, ...]]]:
+    return [(name, kind, shape) for name in names.split()]
+
+
+_FIELDS = [
+    # Of each pixel. Vectors are in the world frame.
+    *_each("f4", "ray inverse normal tangent point albedo mirror fill color", 3, PIXELS),
+    *_each("f4", "depth limit lands u v side roughness share cover open", PIXELS),
+    *_each("i4", "part texel tint finish pixel", PIXELS),
+    *_each("u4", "corner", 4, PIXELS),
+    *_each("f4", "patch", 3, PIXELS + 16),
+    *_each("u8", "words", 4, PIXELS),
+    # Of the walk through the tree.
+    *_each("f4", "lane", WIDTH),
+    *_each("f4", "rank", DEPTH),
+    *_each("i4", "item", DEPTH),
+    *_each("f4", "origin slowest fastest", 3),
+    *_each("f4", "pad near"),
+    *_each("i4", "size dense"),
+    # Of the view.
+    *_each("f4", "optics", 7),
+    *_each("f4", "eye", 3),
+    *_each("f4", "axes", 3, 3),
+    *_each("f4", "time_s"),
+    *_each("i4", "stamp zero"),
+]
+TILE = np.dtype([*_FIELDS, ("padding", "u1", (64 - np.dtype(_FIELDS).itemsize % 64,))])
+# A part as one view sees it. Its axes may be in another order than the geom's own.
 SEEN = np.dtype(
     [
-        ("origin", "f4", (3,)),
-        ("axes", "f4", (3, 3)),
-        ("half", "f4", (3,)),
-        ("geom", "i4"),
-        ("kind", "i4"),
+        *_each("i4", "part stamp kind owner"),
+        *_each("f4", "origin half centre", 3),  # the camera, the size, and the geom's place: all in its frame
+        *_each("f4", "axes", 3, 3),
+        ("hand", "f4"),  # −1 where those axes are left-handed
         *SURFACE.descr,
     ]
 )
 
 
-def scratch_tiles() -> Array:
-    """A tile for each thread, aligned to cache lines."""
-    size = get_num_threads() * TILE.itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(TILE)
+def scratch() -> tuple[Array, Array]:
+    """For each thread, a tile that is aligned to cache lines, and a cache of parts."""
+    threads = get_num_threads()
+    raw = np.zeros(threads * TILE.itemsize + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][: threads * TILE.itemsize].view(TILE), np.zeros((threads, CACHED), SEEN)
+
+
+@scalar
+def at(vectors: Array, i: int) -> Vec:
+    return vectors[0, i], vectors[1, i], vectors[2, i]
+
+
+@scalar
+def set_at(vectors: Array, i: int, value: Vec) -> None:
+    vectors[0, i], vectors[1, i], vectors[2, i] = value
+
+
+@scalar
+def pick(zero: int, condition: bool, new: int, old: int) -> int:
+    """A select. `zero` hides that `old` is written back, or LLVM would use masked stores: slow on AMD."""
+    kept = I32(old ^ zero)
+    return I32(new) if condition else kept
+
+
+@scalar
+def pick_real(zero: int, condition: bool, new: Real, old: Real) -> Real:
+    return I32(pick(zero, condition, F32(new).view(I32), F32(old).view(I32))).view(F32)
+
+
+@scalar
+def pick_at(zero: int, condition: bool, vectors: Array, i: int, new: Vec) -> None:
+    vectors[0, i] = pick_real(zero, condition, new[0], vectors[0, i])
+    vectors[1, i] = pick_real(zero, condition, new[1], vectors[1, i])
+    vectors[2, i] = pick_real(zero, condition, new[2], vectors[2, i])
+
+
+@scalar
+def ordered(x: Real) -> int:
+    """An integer that sorts as `x` does. Minima of integers vectorise, and those of floats do not."""
+    bits = F32(x).view(I32)
+    return I32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@scalar
+def unordered(rank: int) -> Real:
+    return I32(rank ^ ((I32(rank) >> 31) & 0x7FFFFFFF)).view(F32)
+
+
+@scalar
+def bounds(vectors: Array) -> tuple[Vec, Vec]:
+    """The least and the greatest of each component of a tile's vectors."""
+    low_x = low_y = low_z = I32(0x7FFFFFFF)
+    high_x = high_y = high_z = I32(-0x80000000)
+    for i in range(PIXELS):
+        x, y, z = ordered(vectors[0, i]), ordered(vectors[1, i]), ordered(vectors[2, i])
+        low_x, low_y, low_z = min(low_x, x), min(low_y, y), min(low_z, z)
+        high_x, high_y, high_z = max(high_x, x), max(high_y, y), max(high_z, z)
+    low = unordered(low_x), unordered(low_y), unordered(low_z)
+    return low, (unordered(high_x), unordered(high_y), unordered(high_z))

@@ -1,78 +1,40 @@
-"""The colour of one pixel: its texel, and the direct light on it, as in MuJoCo's own lighting model."""
+"""The light that one pixel sends to the camera."""
 
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.scalars import F32, HALF, ONE, TINY, ZERO, Real, Vec, clamp, dot, greater, lesser
-
-SURFACE = np.dtype(
-    [
-        ("scale", "f4", (3,)),  # texture repeats per metre, along the geom's axes
-        ("side", "f4"),  # of the texture's finest level
-        ("offset", "i4"),  # of the texture in the atlas
-        ("tint", "i4"),  # red, green, blue and emission, a byte each
-        ("cube", "i4"),  # whether the texture is a cube map
-    ]
+from icarus_mj.scalars import (
+    F32,
+    HALF,
+    I32,
+    ONE,
+    TINY,
+    ZERO,
+    Real,
+    Vec,
+    along,
+    clamp,
+    cross,
+    dot,
+    greater,
+    mixed,
+    plus,
+    saturate,
+    scaled,
+    times,
+    unit,
 )
-LIGHTING = np.dtype(
-    [
-        ("count", "i4"),  # of lights
-        ("ambient", "f4", (3,)),
-        ("headlight", "f4", (3,)),
-        ("sky", "i4"),
-    ],
-    align=True,
-)
-I32 = np.int32
+
+WHITE = (ONE, ONE, ONE)
+GLASSY = F32(0.04)  # what a non-metal reflects head on
 
 
 @scalar
-def flat_texel(scale: Vec, side: Real, corner: Vec, p: Vec, normal: Vec, footprint: Real) -> Real:
-    """Index within a 2-D texture, projected along whichever axis of the geom the surface faces most.
-
-    As in MuJoCo, it begins at a corner of the geom: `corner` is its half size, or 0 where that is infinite.
-    """
-    x, y, z = abs(normal[0]), abs(normal[1]), abs(normal[2])
-    on_z = z >= greater(x, y)
-    u = (corner[1] + p[1]) * scale[1] if (x > y) & (not on_z) else (corner[0] + p[0]) * scale[0]
-    v = (corner[1] - p[1]) * scale[1] if on_z else (corner[2] - p[2]) * scale[2]
-    return _texel(side, u, v, footprint * greater(scale[0], scale[1]))
-
-
-@scalar
-def cube_texel(scale: Vec, side: Real, p: Vec, footprint: Real) -> Real:
-    """Index within a cube map's six faces, by OpenGL's rule, in the direction from the geom's centre."""
-    x, y, z = p[0] * scale[0], p[1] * scale[1], p[2] * scale[2]
-    on_z = abs(z) >= greater(abs(x), abs(y))
-    on_x = (abs(x) >= abs(y)) & (not on_z)
-    major = z if on_z else (x if on_x else y)
-    signed, plain = HALF / major, HALF / abs(major)
-    u = x * signed if on_z else (-z * signed if on_x else x * plain)
-    v = -y * plain if on_z | on_x else z * signed
-    face = (F32(4) if on_z else (ZERO if on_x else F32(2))) + (ONE if major < ZERO else ZERO)
-    within = _texel(side, u + HALF, v + HALF, footprint * plain * lesser(scale[0], scale[1]))
-    return I32(within + I32(face * F32(2) * side * side))
-
-
-@scalar
-def _texel(finest: Real, u: Real, v: Real, footprint: Real) -> Real:
-    """The nearest texel of the mip level whose texels are about `footprint` repeats across."""
-    wanted = clamp(F32(1.4) / footprint, ONE, finest)
-    side = I32(F32(wanted).view(I32) & I32(0x7F800000)).view(F32)  # rounded down to a power of two
-    last = side - ONE  # the clamps also stop a NaN from becoming a wild index
-    column = np.floor(clamp((u - np.floor(u)) * side, ZERO, last))
-    row = np.floor(clamp((v - np.floor(v)) * side, ZERO, last))
-    return I32((side + row) * side + column)
-
-
-@scalar
-def lamp_light(offset: Vec, normal: Vec, axis: Vec, cone: tuple[Real, Real], fade: Vec) -> Real:
-    """The share of a lamp's colour that a surface at `offset` from it gets. `cone`: cosine, exponent."""
-    square = greater(dot(offset, offset), TINY)
-    distance = np.sqrt(square)
-    off_axis = dot(offset, axis) / distance
-    strength = greater(-dot(offset, normal), ZERO) / (distance * (fade[0] + fade[1] * distance + fade[2] * square))
-    return ZERO if off_axis < cone[0] else strength * _spot_fade(cone[1], off_axis)
+def lamp_strength(to_lamp: Vec, distance: Real, axis: Vec, cone: tuple[Real, Real], fade: Vec) -> Real:
+    """The share of a lamp's colour that arrives, as in MuJoCo. `cone`: cosine and exponent."""
+    off_axis = -dot(to_lamp, axis)
+    strength = _spot_fade(cone[1], off_axis) / (fade[0] + distance * (fade[1] + fade[2] * distance))
+    return ZERO if off_axis < cone[0] else strength
 
 
 @scalar
@@ -80,24 +42,82 @@ def _spot_fade(exponent: Real, off_axis: Real) -> Real:
     """cos^exponent to within 0.01 or so, without a call to `pow`, which would not vectorise."""
     cosine = greater(off_axis, F32(1e-3))
     ratio = (ONE - cosine) / (ONE + cosine)
-    power = F32(2) * exponent * ratio * (ONE + ratio * ratio * (F32(1 / 3) + F32(0.3) * ratio * ratio))
-    root = ONE / (ONE + power * (F32(1 / 4) + power * (F32(1 / 32) + power * F32(1 / 384))))  # exp(−power / 4)
+    return decay(F32(2) * exponent * ratio * (ONE + ratio * ratio * (F32(1 / 3) + F32(0.3) * ratio * ratio)))
+
+
+@scalar
+def decay(x: Real) -> Real:
+    """exp(−x), for x from 0 up."""
+    root = ONE / (ONE + x * (F32(1 / 4) + x * (F32(1 / 32) + x * F32(1 / 384))))
     return root * root * root * root
 
 
 @scalar
-def shade(texel: int, tint: int, light: Vec) -> Real:
-    """A packed pixel from a packed texel and tint."""
-    glow = _byte(tint, 24) * F32(1 / 255)
+def plain_pixel(texel: int, tint: int, light: Vec) -> Real:
+    """Quality "fast": a packed pixel from a packed texel and tint, lit in display values as MuJoCo does."""
+    glow = byte(tint, 24)
     red, green = _channel(texel, tint, 0, light[0] + glow), _channel(texel, tint, 8, light[1] + glow)
     return I32(red | (green << 8) | (_channel(texel, tint, 16, light[2] + glow) << 16))
 
 
 @scalar
 def _channel(texel: int, tint: int, shift: int, light: Real) -> Real:
-    return I32(_byte(texel, shift) * clamp(_byte(tint, shift) * F32(1 / 255) * light, ZERO, ONE) + HALF)
+    return I32(F32(I32((texel >> shift) & 255)) * saturate(byte(tint, shift) * light) + HALF)
 
 
 @scalar
-def _byte(word: int, shift: int) -> Real:
-    return F32(I32((word >> shift) & 255))
+def byte(word: int, shift: int) -> Real:
+    return F32(I32((word >> shift) & 255)) * F32(1 / 255)
+
+
+@scalar
+def reflectance(texel: int, tint: int) -> Vec:
+    """The linear colour of a packed sRGB texel under a packed tint."""
+    red, green = linear(byte(texel, 0) * byte(tint, 0)), linear(byte(texel, 8) * byte(tint, 8))
+    return red, green, linear(byte(texel, 16) * byte(tint, 16))
+
+
+@scalar
+def linear(value: Real) -> Real:
+    """sRGB's curve, to within 0.002."""
+    return value * (F32(0.0125) + value * (F32(0.6822) + value * F32(0.3053)))
+
+
+@scalar
+def bumped(normal: Vec, tangent: Vec, detail: int, mirrored: bool) -> Vec:
+    """The normal, tilted as the first two bytes of a detail texel say."""
+    right, up = (byte(detail, 0) - F32(128 / 255)) * F32(2), (byte(detail, 8) - F32(128 / 255)) * F32(2)
+    tilted = along(scaled(normal, np.sqrt(greater(ONE - right * right - up * up, F32(0.05)))), tangent, right)
+    return unit(along(tilted, cross(normal, tangent), -up if mirrored else up))
+
+
+@scalar
+def split_metal(color: Vec, metal: Real) -> tuple[Vec, Vec]:
+    """What a material scatters, and what it mirrors head on."""
+    return scaled(color, ONE - metal), mixed((GLASSY, GLASSY, GLASSY), color, metal)
+
+
+@scalar
+def lamp_response(albedo: Vec, mirror: Vec, width: Real, normal: Vec, to_eye: Vec, to_lamp: Vec) -> Vec:
+    """π × the reflectance function × the cosine: Lambert under a GGX lobe of `width` (roughness squared)."""
+    lit, seen = greater(dot(normal, to_lamp), ZERO), greater(dot(normal, to_eye), F32(1e-3))
+    halfway = unit(plus(to_eye, to_lamp))
+    facing, square = dot(normal, halfway), width * width
+    spread = facing * facing * (square - ONE) + ONE
+    shadowing = F32(2) * lit * seen * (ONE - width) + width * (lit + seen)  # Hammon's fit to Smith's term
+    gloss = HALF * square / greater(spread * spread * shadowing, TINY)
+    fresnel = mixed(mirror, WHITE, _fifth(ONE - saturate(dot(to_eye, halfway))))
+    return scaled(along(scaled(albedo, ONE - GLASSY), fresnel, gloss), lit)
+
+
+@scalar
+def ambient_response(albedo: Vec, mirror: Vec, roughness: Real, seen: Real, scattered: Vec, mirrored: Vec) -> Vec:
+    """The answer to light from all round. What is not mirrored is left to scatter, so white loses and gains none."""
+    edge, grazing = ONE - roughness, _fifth(ONE - clamp(seen, ZERO, ONE))
+    fresnel = mixed(mirror, (greater(edge, mirror[0]), greater(edge, mirror[1]), greater(edge, mirror[2])), grazing)
+    return plus(times(times(albedo, scattered), along(WHITE, fresnel, -ONE)), times(fresnel, mirrored))
+
+
+@scalar
+def _fifth(x: Real) -> Real:
+    return x * x * x * x * x

@@ -1,19 +1,59 @@
 """`icarus_mj.render`: views of one scene."""
 
+import dataclasses
+from collections.abc import Mapping
 from functools import lru_cache
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from icarus_mj.config import check_config
+from icarus_mj.config import check_config, load_config
 from icarus_mj.errors import InputError
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.renderer import QUALITIES, Frames, Renderer
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
+from randomization.imaging import ImagingConfig
 from randomization.looks import LooksConfig
 from randomization.streams import episode_keys
+
+
+@dataclasses.dataclass
+class _Settings:
+    camera: CameraConfig = dataclasses.field(default_factory=CameraConfig)
+    looks: LooksConfig = dataclasses.field(default_factory=LooksConfig)
+    imaging: ImagingConfig = dataclasses.field(default_factory=ImagingConfig)
+
+
+class _Stage:
+    """A scene, dressed and ready to draw."""
+
+    def __init__(self, scene: Scene, quality: str, seed: int, settings: Mapping[str, Any]) -> None:
+        # The lens is exact unless `imaging` says otherwise.
+        exact = {name: {"values": [0.0]} for name in ("center", "distortion", "mount_angle", "mount_offset")}
+        self.cfg = load_config(_Settings, {"imaging": {"focal": {"values": [1.0]}, **exact}}, settings)
+        self._scene, self._geoms = scene, scene.geoms.tobytes()
+        self.renderer = Renderer(Worlds.of([self._as_it_stands()]), quality, self.cfg.looks, self.cfg.imaging, "train")
+        self.renderer.dress(np.array([0]), episode_keys(seed, "render", [0], 0))
+
+    def follow(self) -> None:
+        """The caller may have moved geoms since the last call."""
+        if self._scene.geoms.tobytes() != self._geoms:
+            self._geoms = self._scene.geoms.tobytes()
+            self.renderer.worlds.put([0], [self._as_it_stands()])
+
+    def _as_it_stands(self) -> Scene:
+        return dataclasses.replace(self._scene, geoms=self._scene.geoms.copy())
+
+
+@dataclasses.dataclass(frozen=True)
+class _Key:
+    """Settings as something that a cache can hold."""
+
+    text: str
+    settings: Mapping[str, Any] = dataclasses.field(compare=False)
 
 
 def render(
@@ -23,15 +63,19 @@ def render(
     width: int = CameraConfig.width,
     height: int = CameraConfig.height,
     fovy: float = CameraConfig.fovy,
-    quality: str = QUALITIES[0],
+    quality: str = "fast",
     seed: int = 0,
+    vel: ArrayLike = 0.0,
+    rate: ArrayLike = 0.0,
+    time_s: ArrayLike = 0.0,
+    **settings: Mapping[str, Any],
 ) -> Frames:
     """Views from x-forward, z-up cameras at `pos` (N, 3), turned by `quat` (N, 4, wxyz).
 
-    `seed` picks the looks of bare geoms, and the light of a scene that has none.
+    `seed` picks the looks of bare geoms, the light of a scene that has none, and the sensor. `vel` (world frame) and
+    `rate` (camera frame) blur and skew a photo, and `time_s` places what moves; each is for all views or for each.
+    `camera`, `looks` and `imaging` take those groups of config keys.
     """
-    camera = CameraConfig(width, height, fovy)
-    check_config(camera)
     if not all(isinstance(number, Integral) for number in (width, height, seed)):
         raise InputError(f"width, height and seed must be whole numbers, not {width}, {height} and {seed}")
     if quality not in QUALITIES:
@@ -39,15 +83,21 @@ def render(
     pos, quat = np.asarray(pos, np.float64), np.asarray(quat, np.float64)
     if pos.ndim != 2 or pos.shape[1] != 3 or quat.shape != (len(pos), 4):
         raise InputError(f"pos must be (N, 3) and quat (N, 4), not {pos.shape} and {quat.shape}")
-    if not (np.isfinite(pos).all() and np.isfinite(quat).all() and quat.any(axis=1).all()):
-        raise InputError("pos and quat must be finite, and no quat may be zero")
-    renderer = _renderer(scene, seed)
-    renderer.worlds.geoms[0] = scene.geoms  # the caller may have moved some since the last call
-    return renderer.draw(camera, np.zeros(len(pos), np.int64), pos, quat)
+    rows = np.empty((len(pos), 14))
+    try:
+        rows[:, :3], rows[:, 3:7], rows[:, 7:10], rows[:, 10:13], rows[:, 13] = pos, quat, vel, rate, time_s
+    except ValueError:
+        raise InputError("vel and rate must be (3,) or (N, 3), and time_s a number or (N,)") from None
+    if not (np.isfinite(rows).all() and quat.any(axis=1).all() and (rows[:, 13] >= 0).all()):
+        raise InputError("pos, quat, vel, rate and time_s must be finite, no quat may be zero, and no time negative")
+    stage = _stage(scene, quality, seed, _Key(repr(settings), settings))
+    camera = dataclasses.replace(stage.cfg.camera, **{"width": width, "height": height, "fovy": fovy} | settings.get("camera", {}))
+    check_config(camera)
+    stage.follow()
+    ids = np.zeros(len(pos), np.int64)
+    return stage.renderer.draw(camera, ids, rows[:, :13], np.arange(len(pos)), -rows[:, 13])
 
 
 @lru_cache(maxsize=8)
-def _renderer(scene: Scene, seed: int) -> Renderer:
-    renderer = Renderer(Worlds.of([scene]), LooksConfig(), "train")
-    renderer.dress(np.array([0]), episode_keys(seed, "render", [0], 0))
-    return renderer
+def _stage(scene: Scene, quality: str, seed: int, key: _Key) -> _Stage:
+    return _Stage(scene, quality, seed, key.settings)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from icarus_mj.jit import scalar
+from icarus_mj.jit import lean, scalar
 from icarus_mj.scalars import (
     F32,
     INF,
@@ -19,12 +19,17 @@ from icarus_mj.scalars import (
     into,
     lesser,
     minus,
+    mixed,
     norm,
+    saturate,
     times,
     vec,
 )
 
 PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX = 0, 2, 3, 4, 5, 6  # as in mujoco.mjtGeom
+MESH = 7  # stands for triangles, which are all that kernels meet of it
+# A triangle lies in its own z = 0, with corners (−a, −b), (a, −b) and (c, b) for a `half` of (a, b, c).
+TRIANGLE = 16
 BARE = -1
 
 GEOM = np.dtype(
@@ -36,6 +41,13 @@ GEOM = np.dtype(
         ("half", "f4", (3,)),
         ("kind", "i4"),
         ("material", "i4"),  # index into Scene.materials, or BARE
+        ("index", "i4"),  # of a MESH in Scene.meshes, or of a TRIANGLE's patch
+        # Motion: `keys` offsets from `pos`, from Scene.keys[first_key] on, are played back and forth.
+        ("first_key", "i4"),
+        ("keys", "i4"),  # 0 for a geom at rest
+        ("key_s", "f4"),  # from one key to the next
+        ("phase_s", "f4"),  # how far it has been played when an episode begins
+        ("look", "i2"),  # which of an episode's materials a BARE geom wears: see `randomization.roles.look`
         ("solid", "?"),
         ("visible", "?"),
     ],
@@ -46,12 +58,25 @@ GEOM = np.dtype(
 @scalar
 def reach_along(geom: Array, axis: int) -> Real:
     """Half the extent of a geom's box along an axis of the world. Not for planes."""
-    return dot(vec(geom.half), (abs(geom.rot[axis, 0]), abs(geom.rot[axis, 1]), abs(geom.rot[axis, 2])))
+    half = (geom.half[0], geom.half[1], ZERO if geom.kind == TRIANGLE else geom.half[2])
+    return dot(half, (abs(geom.rot[axis, 0]), abs(geom.rot[axis, 1]), abs(geom.rot[axis, 2])))
+
+
+@lean
+def moved(geom: Array, keys: Array, time_s: Real) -> Vec:
+    """How far a geom is from its `pos`, at a time of the episode."""
+    if geom.keys == 0:
+        return ZERO, ZERO, ZERO
+    last = geom.keys - 1
+    played = (time_s + geom.phase_s) / geom.key_s % max(2 * last, 1)
+    at = min(last - abs(played - last), last) if last else 0.0
+    before = max(min(int(at), last - 1), 0)
+    return mixed(vec(keys[geom.first_key + before]), vec(keys[geom.first_key + min(before + 1, last)]), F32(at - before))
 
 
 @scalar
 def distance_to(geom: Array, point: Vec) -> Real:
-    """Signed distance from a world point to a geom."""
+    """Signed distance from a world point to a geom at its `pos`."""
     return local_distance(geom.kind, vec(geom.half), into(columns(geom.rot), minus(point, vec(geom.pos))))
 
 
@@ -67,9 +92,28 @@ def local_distance(kind: int, half: Vec, p: Vec) -> Real:
         return norm((greater(r, ZERO), greater(z, ZERO), ZERO)) + lesser(greater(r, z), ZERO)
     if kind == PLANE:
         return p[2]
+    if kind == TRIANGLE:
+        return _triangle_distance(half, p)
     if kind == ELLIPSOID:
         return _ellipsoid_distance(half, p)
     return norm((p[0], p[1], greater(abs(p[2]) - (half[2] - half[0]), ZERO))) - half[0]  # sphere, capsule
+
+
+@scalar
+def _triangle_distance(half: Vec, p: Vec) -> Real:
+    """Never negative: a mesh is a shell."""
+    a, b, c = half
+    base = _edge(p[0] + a, p[1] + b, a + a, ZERO)
+    right, left = _edge(p[0] - a, p[1] + b, c - a, b + b), _edge(p[0] - c, p[1] - b, -a - c, -b - b)
+    within = base[1] & right[1] & left[1]
+    return np.sqrt(p[2] * p[2] + (ZERO if within else lesser(base[0], lesser(right[0], left[0]))))
+
+
+@scalar
+def _edge(x: Real, y: Real, dx: Real, dy: Real) -> tuple[Real, bool]:
+    """The squared distance from (x, y) to the edge from the origin to (dx, dy), and whether it lies to its left."""
+    share = saturate((x * dx + y * dy) / greater(dx * dx + dy * dy, TINY))
+    return (x - share * dx) * (x - share * dx) + (y - share * dy) * (y - share * dy), dx * y > dy * x
 
 
 @scalar

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.scene.geoms import PLANE
+from icarus_mj.scene.geoms import MESH, PLANE
+from icarus_mj.scene.meshes import PATCH, Mesh, triangles
+from icarus_mj.scene.tree import ENDLESS, build_tree
 
-MAX_LIGHTS = 16
+MAX_LIGHTS = 64
 MAX_DOORWAYS = 4
 BOUNDS_MARGIN_M = 5.0
 
@@ -16,14 +19,18 @@ LIGHT = np.dtype(
     [
         ("pos", "f4", (3,)),
         ("dir", "f4", (3,)),  # the way the light travels, unit length
-        ("color", "f4", (3,)),
+        ("color", "f4", (3,)),  # of a white matt surface that faces it, before attenuation
         ("attenuation", "f4", (3,)),  # constant, linear, quadratic
         ("cos_cutoff", "f4"),  # −1 for a bulb that shines all round
         ("exponent", "f4"),  # how fast a spot fades from its axis
+        ("radius", "f4"),  # of the bulb, which softens shadows: m, or rad if it is directional
+        ("reach", "f4"),  # m at which it has faded out; 0 for no limit
         ("directional", "?"),
+        ("shadow", "?"),
     ],
     align=True,
 )
+NO_PATCHES, NO_KEYS = np.zeros(0, PATCH), np.zeros((0, 3), np.float32)
 
 Color = tuple[float, float, float]
 
@@ -37,6 +44,9 @@ class Material:
     texture: NDArray[np.uint8] | None = None  # (faces, H, W, 3): one face, or a cube's six
     repeat: tuple[float, float] = (1.0, 1.0)
     uniform: bool = True
+    roughness: float = 0.7  # these two multiply `detail`'s
+    metallic: float = 0.0
+    detail: NDArray[np.uint8] | None = None  # (faces, H, W, 4): a normal's x and y, roughness, metalness
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +55,17 @@ class Lighting:
     ambient: Color
     headlight: Color = (0.0, 0.0, 0.0)  # shines along the camera's axis
     sky: Color = (0.0, 0.0, 0.0)
+    probe: NDArray[np.float32] | None = None  # (H, 2H, 3), as `Sky.radiance`: the sky that `photo` shows
+    probe_lights: bool = False  # whether it also lights the scene
+
+
+class Shapes(NamedTuple):
+    """A scene as kernels read it."""
+
+    parts: NDArray[np.void]  # GEOM: the geoms, and after them the triangles of their meshes
+    nodes: NDArray[np.void]  # NODE
+    patches: NDArray[np.void]  # PATCH
+    keys: NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,16 +78,35 @@ class Scene:
     goal_radius: float = 0.5  # m
     start_yaw: float = 0.0  # rad
     materials: tuple[Material, ...] = ()
+    meshes: tuple[Mesh, ...] = ()
+    keys: NDArray[np.float32] = field(default_factory=lambda: NO_KEYS)  # (K, 3) offsets of the geoms that move
     lighting: Lighting | None = None  # None: each episode draws its own
+    # (L, 3) where such an episode hangs its lamps. A scene with none is lit by the sky; None is to look for a ceiling.
+    lamps: NDArray[np.float64] | None = None
     # (D, 7): centre, normal and half width of openings that the air may blow through
     doorways: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 7)))
     route: NDArray[np.float64] | None = None  # (K, 3) waypoints of a clear route, if the generator found one
+    bounds: NDArray[np.float64] | None = None  # (2, 3) corners of the box that a vehicle may not leave
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        parts, patches = self.geoms, NO_PATCHES
+        if self.meshes:
+            owners = np.flatnonzero(parts["kind"] == MESH)
+            cut = [triangles(parts[g], int(g), self.meshes[parts[g]["index"]]) for g in owners]
+            patches = np.concatenate([NO_PATCHES, *(patches for _, patches in cut)], dtype=PATCH)
+            parts = np.concatenate([parts, *(rows for rows, _ in cut)], dtype=parts.dtype)
+            parts["index"][len(self.geoms) :] = np.arange(len(patches))
+        return Shapes(parts, build_tree(parts, self.keys), patches, self.keys)
 
     @cached_property
     def extent(self) -> NDArray[np.float64]:
-        """(2, 3) corners of the box around the start, the goal and every geom but planes."""
-        geoms = self.geoms[self.geoms["kind"] != PLANE]
-        reach = np.einsum("gij,gj->gi", np.abs(geoms["rot"]), geoms["half"])
-        ends = [self.start, self.start if self.goal is None else self.goal]
-        points = np.concatenate([geoms["pos"] - reach, geoms["pos"] + reach, ends])
-        return np.array([points.min(0), points.max(0)])
+        """(2, 3) corners of the box around the start, the goal and every geom but planes, within `bounds`."""
+        nodes, ends = self.shapes.nodes, [self.start, self.start if self.goal is None else self.goal]
+        if not (self.geoms["kind"] == PLANE).any():
+            nodes = nodes[:1]
+        low, high = (nodes[side].swapaxes(1, 2).reshape(-1, 3) for side in ("low", "high"))
+        finite = np.abs(low[:, 0]) < ENDLESS / 2
+        points = np.concatenate([low[finite], high[finite], ends])
+        box = np.array([points.min(0), points.max(0)])
+        return box if self.bounds is None else box.clip(*self.bounds)

@@ -1,40 +1,103 @@
-"""Many scenes side by side, as the padded arrays that kernels and tasks read."""
+"""Many scenes side by side, as the flat arrays that kernels and tasks read."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from icarus_mj.jit import lean
+from icarus_mj.scalars import Array
 from icarus_mj.scene.geoms import GEOM
-from icarus_mj.scene.scene import MAX_DOORWAYS, Scene
+from icarus_mj.scene.meshes import PATCH
+from icarus_mj.scene.scene import BOUNDS_MARGIN_M, MAX_DOORWAYS, Scene
+from icarus_mj.scene.tree import NODE
+
+PARTS, NODES, PATCHES, KEYS = range(4)  # the order of `Shapes`
+
+
+class Pool:
+    """An array of any length for each world, end to end in `rows`. Worlds that hold one array share its rows."""
+
+    def __init__(self, dtype: DTypeLike, spans: np.ndarray) -> None:
+        self.rows, self.spans = np.zeros(0, dtype), spans  # (W, 2): where each world's rows start and stop
+        self._held: dict[int, np.ndarray] = {}
+        self._placed: dict[int, tuple[int, np.ndarray]] = {}  # by id, which keeping the array keeps unique
+        self._end = 0
+
+    def put(self, world: int, array: np.ndarray) -> None:
+        self._held[world] = array
+        if id(array) not in self._placed:
+            if self._end + len(array) > len(self.rows):
+                self._repack()
+                return
+            rows = self.rows[self._end : self._end + len(array)]
+            rows.view(np.uint8)[:] = np.ascontiguousarray(array).view(np.uint8)  # records would copy field by field
+            self._placed[id(array)], self._end = (self._end, array), self._end + len(array)
+        start = self._placed[id(array)][0]
+        self.spans[world] = start, start + len(array)
+
+    def _repack(self) -> None:
+        needed = sum({id(array): len(array) for array in self._held.values()}.values())
+        if 3 * needed > 2 * len(self.rows):
+            self.rows = np.empty((2 * needed, *self.rows.shape[1:]), self.rows.dtype)
+        self._placed, self._end = {}, 0
+        for world, array in self._held.items():
+            self.put(world, array)
 
 
 class Worlds:
-    def __init__(self, num_worlds: int, max_geoms: int) -> None:
+    def __init__(self, num_worlds: int) -> None:
         self.scenes: dict[int, Scene] = {}
-        self.geoms = np.zeros((num_worlds, max_geoms), GEOM)
-        self.count = np.zeros(num_worlds, np.int64)
+        self.time_s = np.zeros(num_worlds)  # into each episode, which places the geoms that move
         self.start = np.zeros((num_worlds, 3))
         self.start_yaw = np.zeros(num_worlds)
         self.goal = np.zeros((num_worlds, 3))
         self.goal_radius = np.zeros(num_worlds)
         self.time_limit = np.zeros(num_worlds)
         self.extent = np.zeros((num_worlds, 2, 3))
+        self.bounds = np.zeros((num_worlds, 2, 3))
         self.doorways = np.zeros((num_worlds, MAX_DOORWAYS, 7))
+        self._spans = np.zeros((num_worlds, 4, 2), np.int64)
+        self._pools = [Pool(dtype, self._spans[:, k]) for k, dtype in enumerate((GEOM, NODE, PATCH, ("f4", 3)))]
+
+    def __len__(self) -> int:
+        return len(self.time_s)
 
     @classmethod
     def of(cls, scenes: Sequence[Scene]) -> "Worlds":
-        worlds = cls(len(scenes), max(len(scene.geoms) for scene in scenes))
+        worlds = cls(len(scenes))
         worlds.put(range(len(scenes)), scenes)
         return worlds
 
+    @property
+    def tables(self) -> tuple[np.ndarray, ...]:
+        """For kernels, which read them with `rows_of`. They hold until the next `put`."""
+        return (*(pool.rows for pool in self._pools), self._spans)
+
     def put(self, ids: Iterable[int], scenes: Iterable[Scene]) -> None:
-        for i, scene in zip(ids, scenes, strict=True):
-            self.scenes[int(i)] = scene
-            self.count[i] = len(scene.geoms)
-            self.geoms[i, : len(scene.geoms)] = scene.geoms
+        for i, scene in zip(map(int, ids), scenes, strict=True):
+            self.scenes[i], self.time_s[i] = scene, 0.0
+            for pool, array in zip(self._pools, scene.shapes, strict=True):
+                pool.put(i, array)
             self.start[i], self.start_yaw[i] = scene.start, scene.start_yaw
             self.goal[i] = scene.start if scene.goal is None else scene.goal
             self.goal_radius[i], self.time_limit[i] = scene.goal_radius, scene.time_limit
             self.extent[i] = scene.extent
+            self.bounds[i] = scene.extent + _MARGINS if scene.bounds is None else scene.bounds
             self.doorways[i] = 0.0
             self.doorways[i, : len(scene.doorways)] = scene.doorways
+
+
+_MARGINS = np.array([[-BOUNDS_MARGIN_M], [BOUNDS_MARGIN_M]])
+
+
+@lean
+def rows_of(tables: Array, world: int) -> tuple[Array, Array, Array, Array]:
+    """One world's parts, nodes, patches and keys."""
+    spans = tables[4][world]
+    return (
+        tables[0][spans[PARTS, 0] : spans[PARTS, 1]],
+        tables[1][spans[NODES, 0] : spans[NODES, 1]],
+        tables[2][spans[PATCHES, 0] : spans[PATCHES, 1]],
+        tables[3][spans[KEYS, 0] : spans[KEYS, 1]],
+    )

@@ -1,0 +1,193 @@
+"""Quality "photo": the light that each pixel of a tile sends to the camera."""
+
+import numpy as np
+
+from icarus_mj.jit import lean, stage
+from icarus_mj.rendering.mapping import blended, four_texels, level_side, level_start, sky_place
+from icarus_mj.rendering.rays import speckle
+from icarus_mj.rendering.records import LEAFY
+from icarus_mj.rendering.scratch import PIXELS, at, bounds, pick, pick_at, pick_real, set_at
+from icarus_mj.rendering.sensor import packed_light
+from icarus_mj.rendering.shading import (
+    ambient_response,
+    bumped,
+    byte,
+    decay,
+    lamp_response,
+    lamp_strength,
+    linear,
+    reflectance,
+    split_metal,
+)
+from icarus_mj.rendering.shadows import cast_shadows, find_open
+from icarus_mj.rendering.surfaces import MIRRORED
+from icarus_mj.scalars import (
+    F32,
+    HALF,
+    I32,
+    ONE,
+    TINY,
+    ZERO,
+    Array,
+    Real,
+    Vec,
+    along,
+    clamp,
+    columns,
+    dot,
+    greater,
+    lesser,
+    minus,
+    mixed,
+    norm,
+    out_of,
+    plus,
+    saturate,
+    scaled,
+    times,
+    unit,
+    vec,
+)
+
+SUN_M = F32(1e5)  # a directional light is a lamp this far away
+GLOW = F32(14)  # the radiance that an emission of 1 adds, above its own. Lamps outshine their rooms.
+U32, U64 = np.uint32, np.uint64
+
+
+@stage
+def shade_photo(tile: Array, shapes: Array, looks: Array, lighting: Array, lights: Array, texels: Array) -> None:
+    """Leaves packed radiance in `tile.pixel`."""
+    solid = _place(tile, lighting)
+    if solid:
+        find_open(tile, shapes)
+    _read_textures(tile, texels)
+    if solid:
+        box = bounds(tile.point)
+        for k in range(lighting.count):
+            _shine(tile, shapes, looks, lights[k], vec(lighting.bounce), box)
+    _finish(tile, lighting)
+
+
+@stage
+def _place(tile: Array, lighting: Array) -> bool:
+    """Finds each pixel's point, or else its place on the sky. Returns whether any has a point."""
+    eye, zero, nearest, sky = vec(tile.eye), tile.zero, I32(0x7F800000), I32(0)
+    for i in range(PIXELS):
+        nearest, sky = min(nearest, F32(tile.depth[i]).view(I32)), min(sky, tile.part[i])
+    if sky:
+        (cos, sin), side = lighting.probe_turn, level_side(lighting.probe_side, F32(0.25) * tile.optics[1])
+        start = I32(lighting.probe + level_start(side))
+        for i in range(PIXELS):
+            (x, y, z), empty = unit(at(tile.ray, i)), tile.part[i] < 0
+            u, v = sky_place((cos * x + sin * y, cos * y - sin * x, z))
+            tile.u[i], tile.v[i] = pick_real(zero, empty, u, tile.u[i]), pick_real(zero, empty, v, tile.v[i])
+            tile.texel[i], tile.tint[i] = pick(zero, empty, start, tile.texel[i]), pick(zero, empty, -1, tile.tint[i])
+            tile.side[i], tile.finish[i] = pick_real(zero, empty, side, tile.side[i]), pick(zero, empty, 0, tile.finish[i])
+            pick_at(zero, empty, tile.normal, i, (ZERO, ZERO, ONE))
+            pick_at(zero, empty, tile.tangent, i, (ONE, ZERO, ZERO))
+    stand_in = lesser(I32(nearest).view(F32), F32(1e3))  # for the sky, so that it does not widen the tile's box
+    for i in range(PIXELS):
+        depth = tile.depth[i] if tile.part[i] >= 0 else stand_in
+        lift = F32(2e-3) + F32(2e-4) * depth  # clear of its own surface
+        set_at(tile.point, i, along(along(eye, at(tile.ray, i), depth), at(tile.normal, i), lift))
+    return nearest != 0x7F800000
+
+
+@stage
+def _read_textures(tile: Array, texels: Array) -> None:
+    """Fills in each pixel's material, and starts its `color` with what it emits. `tangent` becomes its bumped normal."""
+    for i in range(PIXELS):
+        (a, b, c, d), tile.u[i], tile.v[i] = four_texels(tile.side[i], tile.u[i], tile.v[i])
+        start = tile.texel[i]
+        tile.corner[0, i], tile.corner[1, i], tile.corner[2, i], tile.corner[3, i] = start + a, start + b, start + c, start + d
+    for k in range(4):
+        for i in range(PIXELS):
+            tile.words[k, i] = texels[tile.corner[k, i]]
+    for i in range(PIXELS):
+        a, b, c, d = tile.words[0, i], tile.words[1, i], tile.words[2, i], tile.words[3, i]
+        texel = blended((U32(a), U32(b), U32(c), U32(d)), tile.u[i], tile.v[i])
+        detail = blended((_high(a), _high(b), _high(c), _high(d)), tile.u[i], tile.v[i])
+        tint, finish = tile.tint[i], tile.finish[i]
+        color, glow = reflectance(texel, tint), byte(tint, 24)
+        set_at(tile.color, i, scaled(color, linear(glow) + GLOW * glow * glow * glow * glow if tile.part[i] >= 0 else ONE))
+        # Stains, larger than a texture's repeat, which they hide. Alpha says how much a texture takes.
+        stain = ONE - byte(texel, 24) * (speckle(scaled(at(tile.point, i), F32(0.37))) - F32(0.3))
+        albedo, mirror = split_metal(scaled(color, lesser(stain, ONE)), byte(detail, 24) * byte(finish, 8))
+        set_at(tile.albedo, i, albedo)
+        set_at(tile.mirror, i, mirror)
+        set_at(tile.tangent, i, bumped(at(tile.normal, i), at(tile.tangent, i), detail, finish & MIRRORED != 0))
+        set_at(tile.fill, i, (ZERO, ZERO, ZERO))
+        set_at(tile.ray, i, scaled(at(tile.ray, i), -ONE / norm(at(tile.ray, i))))  # from here on: towards the eye
+        tile.roughness[i] = greater(byte(detail, 16) * byte(finish, 0), F32(0.08))
+
+
+@lean
+def _high(word: int) -> int:
+    return U32(word >> U64(32))
+
+
+@stage
+def _shine(tile: Array, shapes: Array, looks: Array, light: Array, bounce: Vec, box: Array) -> None:
+    """Adds one light to `color`, and what comes back of it from the room to `fill`."""
+    lamp, axis, color, fade = vec(light.pos), vec(light.dir), vec(light.color), vec(light.attenuation)
+    radius, cone, falloff = light.radius, (light.cos_cutoff, light.exponent), ZERO
+    if light.directional:
+        lamp, radius, cone = along(vec(tile.eye), axis, -SUN_M), radius * SUN_M, (-F32(2), ZERO)
+        fade, bounce = (ONE, ZERO, ZERO), (ZERO, ZERO, ZERO)
+    elif light.reach:
+        low, high = box
+        gap = minus(lamp, (clamp(lamp[0], low[0], high[0]), clamp(lamp[1], low[1], high[1]), clamp(lamp[2], low[2], high[2])))
+        falloff = ONE / (light.reach * light.reach)
+        if dot(gap, gap) * falloff >= ONE:
+            return
+    back, lit = times(color, bounce), I32(0)
+    softened = fade[0] + F32(4) * fade[2]  # light from the room comes from no single place
+    for i in range(PIXELS):
+        to_lamp, distance = _towards(lamp, at(tile.point, i))
+        square, facing = distance * distance, dot(to_lamp, at(tile.normal, i))
+        window = saturate(ONE - square * falloff)
+        window *= window
+        strength = window * lamp_strength(to_lamp, distance, axis, cone, fade)
+        tile.share[i], tile.cover[i] = strength * saturate(F32(8) * facing), ZERO
+        wanted = (strength > ZERO) & (facing > ZERO) & (tile.part[i] >= 0)
+        tile.limit[i], lit = ONE if wanted else -ONE, I32(lit | I32(wanted))
+        returned = window * (F32(0.8) + F32(0.2) * facing) / (softened + distance * fade[1] + HALF * square * fade[2])
+        set_at(tile.fill, i, along(at(tile.fill, i), back, returned))
+    if not lit:
+        return
+    if light.shadow:
+        cast_shadows(tile, shapes, looks, light, lamp, radius, box)
+    for i in range(PIXELS):
+        to_lamp, distance = _towards(lamp, at(tile.point, i))
+        width = lesser(tile.roughness[i] * tile.roughness[i] + HALF * radius / distance, ONE)  # a large bulb blurs it
+        normal, clear = at(tile.tangent, i), saturate(ONE - tile.cover[i])
+        response = lamp_response(at(tile.albedo, i), at(tile.mirror, i), width, normal, at(tile.ray, i), to_lamp)
+        share = tile.share[i] * clear * clear * (F32(3) - F32(2) * clear) if tile.part[i] >= 0 else ZERO
+        set_at(tile.color, i, along(at(tile.color, i), times(response, color), share))
+
+
+@lean
+def _towards(lamp: Vec, point: Vec) -> tuple[Vec, Real]:
+    offset = minus(lamp, point)
+    distance = norm(offset) + TINY
+    return scaled(offset, ONE / distance), distance
+
+
+@stage
+def _finish(tile: Array, lighting: Array) -> None:
+    """Adds ambient light and fog."""
+    ambient, gradient, head = vec(lighting.ambient), columns(lighting.gradient), vec(lighting.headlight)
+    forward, eye, gain = vec(tile.axes[:, 0]), vec(tile.eye), vec(lighting.probe_gain)
+    fog, haze = lighting.fog, vec(lighting.fog_color)
+    for i in range(PIXELS):
+        normal, to_eye, roughness = at(tile.tangent, i), at(tile.ray, i), tile.roughness[i]
+        seen, around = dot(normal, to_eye), plus(ambient, at(tile.fill, i))
+        glance = mixed(along(scaled(to_eye, -ONE), normal, seen + seen), normal, roughness)
+        scattered = along(plus(around, out_of(gradient, normal)), head, greater(-dot(forward, normal), ZERO))
+        mirrored = plus(around, out_of(gradient, glance))
+        fill = ambient_response(at(tile.albedo, i), at(tile.mirror, i), roughness, seen, scattered, mirrored)
+        openness = F32(1.3) * tile.open[i] + HALF if (tile.finish[i] >> 16) & 1 == LEAFY else tile.open[i]
+        color = mixed(haze, along(at(tile.color, i), fill, openness), decay(fog * norm(minus(at(tile.point, i), eye))))
+        sky = scaled(times(at(tile.color, i), gain), tile.lands[i])
+        solid = tile.part[i] >= 0
+        tile.pixel[i] = packed_light((color[0] if solid else sky[0], color[1] if solid else sky[1], color[2] if solid else sky[2]))

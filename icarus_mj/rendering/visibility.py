@@ -1,0 +1,140 @@
+"""Which part each pixel of a tile shows, and at what depth."""
+
+import numpy as np
+
+from icarus_mj.jit import lean, stage
+from icarus_mj.rendering.camera import as_lens, bent_ray, is_bent, straight_ray
+from icarus_mj.rendering.packets import DENSE_NODES, begin_walk, next_part
+from icarus_mj.rendering.rays import FOLIAGE, hit, inverse_of
+from icarus_mj.rendering.records import CUBE, FITTED, LEAFY, TRUE_SCALE
+from icarus_mj.rendering.scratch import CACHED, PIXELS, SIDE, at, bounds, pick, pick_real, set_at
+from icarus_mj.scalars import (
+    F32,
+    HALF,
+    I32,
+    INF,
+    ONE,
+    ZERO,
+    Array,
+    Real,
+    columns,
+    cross,
+    dot,
+    into,
+    minus,
+    out_of,
+    vec,
+)
+from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE, SPHERE, TRIANGLE, moved
+
+
+@stage
+def aim(tile: Array, top: int, left: int) -> None:
+    """Fills in the rays of the tile whose first pixel this is."""
+    lens, axes = as_lens(tile.optics), columns(tile.axes)
+    if is_bent(lens):
+        for i in range(PIXELS):
+            y, z, _, slope = bent_ray(lens, F32(I32(left + i % SIDE)), F32(I32(top + i // SIDE)))
+            set_at(tile.ray, i, out_of(axes, (ONE, y, z)))
+            tile.lands[i] = ONE if slope > ZERO else ZERO
+    else:
+        for i in range(PIXELS):
+            y, z = straight_ray(lens, F32(I32(left + i % SIDE)), F32(I32(top + i // SIDE)))
+            set_at(tile.ray, i, out_of(axes, (ONE, y, z)))
+            tile.lands[i] = ONE
+
+
+@stage
+def trace(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool) -> None:
+    """Fills in the tile's `depth` and `part`."""
+    nodes, farthest = shapes[1], INF
+    for i in range(PIXELS):
+        tile.limit[i], tile.part[i] = INF if tile.lands[i] > ZERO else ZERO, -1
+    tile.dense = len(nodes) > DENSE_NODES
+    if tile.dense:
+        for i in range(PIXELS):
+            set_at(tile.inverse, i, inverse_of(at(tile.ray, i)))
+    begin_walk(tile, nodes, vec(tile.eye), bounds(tile.ray), ZERO, (ZERO, INF))
+    while True:
+        g = next_part(tile, nodes, farthest, ZERO)
+        if g < 0:
+            break
+        entry = seen[recall(tile, seen, g, shapes, wardrobe, photo)]
+        # A literal kind gives each shape a loop of its own, with no branch inside.
+        if entry.kind == PLANE:
+            farthest = _trace(tile, PLANE, entry)
+        elif entry.kind == BOX:
+            farthest = _trace(tile, BOX, entry)
+        elif entry.kind == CYLINDER:
+            farthest = _trace(tile, CYLINDER, entry)
+        elif entry.kind == TRIANGLE:
+            farthest = _trace(tile, TRIANGLE, entry)
+        elif entry.kind == ELLIPSOID:
+            farthest = _trace(tile, ELLIPSOID, entry)
+        elif entry.kind == CAPSULE:
+            farthest = _trace(tile, CAPSULE, entry)
+        elif entry.kind == FOLIAGE:
+            farthest = _trace(tile, FOLIAGE, entry)
+    for i in range(PIXELS):
+        tile.depth[i] = tile.limit[i] if tile.part[i] >= 0 else INF
+
+
+@lean
+def _trace(tile: Array, kind: int, entry: Array) -> Real:
+    half, origin, axes, part = vec(entry.half), vec(entry.origin), columns(entry.axes), entry.part
+    farthest, zero = I32(0), tile.zero
+    for i in range(PIXELS):
+        t = hit(kind, half, origin, into(axes, at(tile.ray, i)))
+        nearer = t < tile.limit[i]
+        tile.part[i] = pick(zero, nearer, part, tile.part[i])
+        tile.limit[i] = depth = pick_real(zero, nearer, t, tile.limit[i])
+        farthest = max(farthest, F32(depth).view(I32))
+    return I32(farthest).view(F32)
+
+
+@lean
+def recall(tile: Array, seen: Array, g: int, shapes: Array, wardrobe: Array, photo: bool) -> np.uint64:
+    """Where in `seen` part `g` is, as this view sees it."""
+    slot = np.uint64(g) % np.uint64(CACHED)
+    if seen[slot].part != g or seen[slot].stamp != tile.stamp:
+        part = shapes[0][g]
+        surface = wardrobe[0][part.look] if part.material == BARE else wardrobe[1][part.material]
+        _note(seen[slot], tile, g, part, minus(vec(tile.eye), moved(part, shapes[3], tile.time_s)), surface, photo)
+        seen[slot].owner = shapes[2][part.index].owner if part.kind == TRIANGLE else g
+    return slot
+
+
+@stage
+def _note(entry: Array, tile: Array, g: int, part: Array, eye: Array, surface: Array, photo: bool) -> None:
+    half, frame, kind = vec(part.half), columns(part.rot), ELLIPSOID if part.kind == SPHERE else part.kind
+    origin, centre = into(frame, minus(eye, vec(part.pos))), into(frame, vec(part.pos))
+    if photo and kind == ELLIPSOID and surface.finish >> 16 == LEAFY:
+        kind = FOLIAGE
+    order, signs, ours = (0, 1, 2), (ONE, ONE, ONE), surface.mapping >= TRUE_SCALE
+    if kind == BOX and ours:  # stand it upright, so that courses of bricks run level
+        x, y, z = abs(frame[0][2]), abs(frame[1][2]), abs(frame[2][2])
+        order = (0, 1, 2) if z >= max(x, y) else (1, 2, 0) if x > y else (2, 0, 1)
+        signs = (ONE, ONE, np.copysign(ONE, frame[order[2]][2]))
+    outside = (abs(origin[0]) > half[0], abs(origin[1]) > half[1], abs(origin[2]) > half[2])
+    # Walls and floors fill most pixels, and show a single face: that is drawn as a plane, at half the cost.
+    one_face = kind == BOX and surface.mapping != CUBE and outside[0] + outside[1] + outside[2] == 1
+    if one_face and not outside[order[2]]:
+        order = (order[1], order[2], order[0]) if outside[order[0]] else (order[0], order[2], order[1])
+        signs = (ONE, signs[2], ONE)
+    if one_face or kind == TRIANGLE:
+        signs = (signs[0], signs[1], np.copysign(ONE, origin[order[2]]))
+    for row in range(3):
+        i, sign = order[row], signs[row]
+        entry.origin[row], entry.centre[row], entry.half[row] = sign * origin[i], sign * centre[i], half[i]
+        entry.scale[row] = HALF if surface.mapping == FITTED else surface.scale[i]
+        if surface.per_size and kind != TRIANGLE and ZERO < half[i] < INF:
+            entry.scale[row] /= half[i]
+        for axis in range(3):
+            entry.axes[axis, row] = sign * frame[i][axis]
+    axes = columns(entry.axes)
+    entry.hand = np.copysign(ONE, dot(cross(axes[0], axes[1]), axes[2]))
+    entry.part, entry.stamp, entry.kind = g, tile.stamp, (PLANE if one_face else kind) if part.visible else -1
+    entry.side, entry.offset, entry.tint = surface.side, surface.offset, surface.tint
+    entry.finish, entry.mapping = surface.finish, surface.mapping
+    if one_face:
+        entry.origin[2] -= entry.half[2]
