@@ -18,8 +18,8 @@ from eval.timing import rate
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
 from icarus_mj.policy.file import load_policy
-from icarus_mj.rendering.renderer import dressed
 from icarus_mj.rendering.views import render
+from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.corridor import corridor
 from icarus_mj.scene.mjcf_in import load_map
 from icarus_mj.scene.mjcf_out import save_map

@@ -19,11 +19,10 @@ from icarus_mj.physics.fleet import Fleet, FleetConfig
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.nearness import nearness
 from icarus_mj.rendering.renderer import QUALITIES, Renderer
-from icarus_mj.scene.corridor import MAX_GEOMS
-from icarus_mj.scene.scene import BOUNDS_MARGIN_M
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tasks import navigate
 from icarus_mj.tasks.navigate import Outcome, TaskConfig, Transition
+from randomization.imaging import ImagingConfig
 from randomization.looks import LooksConfig
 from randomization.streams import fork, uniform
 
@@ -41,6 +40,7 @@ class EnvConfig(FleetConfig):
     camera: CameraConfig = field(default_factory=CameraConfig)
     world: WorldConfig = field(default_factory=WorldConfig)
     looks: LooksConfig = field(default_factory=LooksConfig)
+    imaging: ImagingConfig = field(default_factory=ImagingConfig)
     task: TaskConfig = field(default_factory=TaskConfig)
 
 
@@ -78,9 +78,9 @@ class Env:
         self.cfg, self.dt_s = cfg, 1.0 / cfg.control_hz
         self.source = source or endless(cfg.world, cfg.seed)
         self.fleet = Fleet(cfg, cfg.num_envs)
-        self.worlds = Worlds(cfg.num_envs, self.source.max_geoms)
-        seen = Worlds(cfg.num_envs, MAX_GEOMS) if blind else self.worlds
-        self.renderer = Renderer(seen, cfg.looks, self.source.split)
+        self.worlds = Worlds(cfg.num_envs)
+        seen = Worlds(cfg.num_envs) if blind else self.worlds
+        self.renderer = Renderer(seen, cfg.quality, cfg.looks, cfg.imaging, self.source.split)
         self._all = np.arange(cfg.num_envs)
         self.episode = np.zeros(cfg.num_envs, np.int64)  # the number of each world's current episode
         self.steps = np.zeros(cfg.num_envs, np.int64)  # taken in it
@@ -97,6 +97,7 @@ class Env:
         command = self._checked(action)
         self.fleet.step(command)
         self.steps += 1
+        self._keep_time()
         transition = self._transition(command)
         task = self.cfg.task
         terms = {name: weight * navigate.REWARDS[name](transition, task) for name, weight in task.rewards.items()}
@@ -116,9 +117,8 @@ class Env:
 
     def observe(self, ids: Ids | None = None) -> Observation:
         fleet, ids = self.fleet, self._all if ids is None else ids
-        frames = self.renderer.draw(
-            self.cfg.camera, ids, fleet.camera_pos[ids], fleet.camera_quat[ids], segmentation=False
-        )
+        motion, delay_s = fleet.camera_motion[ids], fleet.camera_latency[ids]
+        frames = self.renderer.draw(self.cfg.camera, ids, motion, self.steps[ids], delay_s, segmentation=False)
         known = (fleet.estimate, self.worlds.goal, self.last_action)
         truth = (fleet.quat, fleet.vel_w, fleet.wind_w, fleet.mass_ratio, self._clearance)
         return {
@@ -138,7 +138,11 @@ class Env:
         for name, array in self._counters().items():
             array[:] = state["env"][name].numpy()
         self._load_worlds(self._all)
+        self._keep_time()
         self.fleet.load_state_dict({name: value.numpy() for name, value in state["fleet"].items()})
+
+    def _keep_time(self) -> None:
+        self.worlds.time_s[:] = self.renderer.worlds.time_s[:] = self.steps * self.dt_s
 
     def _counters(self) -> dict[str, np.ndarray]:
         names = ("episode", "steps", "last_action", "_clearance", "_min_clearance", "_path", "_return")
@@ -154,7 +158,7 @@ class Env:
 
     def _transition(self, command: NDArray[np.float32]) -> Transition:
         worlds, path = self.worlds, self.fleet.path
-        self._clearance[:] = swept_distance(worlds, self._all, path) - self.fleet.airframe.radius
+        self._clearance[:] = swept_distance(worlds, self._all, path, self.dt_s) - self.fleet.airframe.radius
         np.minimum(self._min_clearance, self._clearance, out=self._min_clearance)
         offset = torch.from_numpy(path - worlds.goal[:, None])
         move = offset.diff(dim=1)
@@ -163,13 +167,13 @@ class Env:
         # The nearest point to the goal on each physics step: a small goal is not jumped over.
         share = (-(offset[:, :-1] * move).sum(-1) / length.square().clamp(min=1e-18)).clamp(0, 1)
         nearest = (offset[:, :-1] + share[..., None] * move).norm(dim=-1).amin(1)
-        beyond = np.maximum(worlds.extent[:, 0] - path[:, -1], path[:, -1] - worlds.extent[:, 1]).max(1)
+        beyond = np.maximum(worlds.bounds[:, 0] - path[:, -1], path[:, -1] - worlds.bounds[:, 1]).max(1)
         clearance, ranges = torch.from_numpy(self._clearance).float(), offset[:, [0, -1]].norm(dim=-1).float()
         outcome = navigate.outcome(
             diverged=torch.from_numpy(self.fleet.diverged),
             clearance_m=clearance,
             reached=nearest <= torch.from_numpy(worlds.goal_radius),
-            inside=torch.from_numpy(beyond <= BOUNDS_MARGIN_M),
+            inside=torch.from_numpy(beyond <= 0),
             late=torch.from_numpy((self.steps + 1) * self.dt_s > worlds.time_limit + 1e-9),
         )
         change = torch.from_numpy(command - self.last_action)
@@ -186,7 +190,7 @@ class Env:
             self._min_clearance[ids],
             self._return[ids],
             np.concatenate([self.fleet.pos[ids], self.fleet.quat[ids]], axis=1),
-            {name: values[ids] for name, values in self.fleet.draws.items()},
+            {name: values[ids] for name, values in (self.fleet.draws | self.renderer.draws).items()},
             {name: torch.from_numpy(value.numpy()[ids]) for name, value in obs.items()},
         )
 

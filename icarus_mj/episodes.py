@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.scene.corridor import LEVELS, MAX_GEOMS, corridor
+from icarus_mj.scene.corridor import LEVELS, corridor
 from icarus_mj.scene.scene import Scene
 from randomization.streams import Keys, episode_keys, fork
 
@@ -27,7 +27,6 @@ class Source(NamedTuple):
     """`episodes(worlds, numbers)` is a pure function: it gives those worlds their episodes of those numbers."""
 
     episodes: Callable[[NDArray[np.int64], NDArray[np.int64]], Episodes]
-    max_geoms: int
     split: str  # names the bank of textures
     jitter: bool  # whether starts are scattered, or at rest on the start site
 
@@ -43,7 +42,7 @@ def endless(cfg: WorldConfig, seed: int, stream: str = "train") -> Source:
         keys = episode_keys(seed, stream, worlds, numbers)
         return Episodes(keys, generate(cfg, keys), None)
 
-    return Source(episodes, MAX_GEOMS, "train", jitter=True)
+    return Source(episodes, "train", jitter=True)
 
 
 class Trial(NamedTuple):
@@ -61,4 +60,4 @@ def assigned(trials: Sequence[Trial], num_envs: int, split: str) -> Source:
         scenes, keys, winds = zip(*(trials[i] for i in (numbers * num_envs + worlds) % len(trials)), strict=True)
         return Episodes(np.array(keys, np.uint64), scenes, np.array(winds, np.float64))
 
-    return Source(episodes, max(len(trial.scene.geoms) for trial in trials), split, jitter=False)
+    return Source(episodes, split, jitter=False)

@@ -21,6 +21,7 @@ from icarus_mj.errors import InputError
 from icarus_mj.flights import Flight, Pilot, fly
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.lamps import lamp_places
 from icarus_mj.rendering.renderer import Renderer
 from icarus_mj.scene.mjcf_in import read_geoms
 from icarus_mj.scene.scene import Scene
@@ -28,6 +29,7 @@ from icarus_mj.scene.worlds import Worlds
 from icarus_mj.storage import atomic
 from icarus_mj.vehicle.load import load_airframe
 from icarus_mj.vehicle.mjcf import vehicle_spec
+from randomization.imaging import ImagingConfig
 
 VIEWS = ("chase", "policy")
 HEIGHT = 368  # video codecs want multiples of 16
@@ -77,16 +79,20 @@ def _encode(frames: Iterator[NDArray[np.uint8]], fps: int, path: Path) -> None:
 def _chase(cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64]) -> Iterator[NDArray[np.uint8]]:
     airframe, world = load_airframe(cfg.airframe), np.array([0])
     scene, parts = _with_vehicle(trial.scene, vehicle_spec(airframe, cfg.physics_hz).compile())
-    renderer = Renderer(Worlds.of([scene]), cfg.looks, split)
+    renderer = Renderer(Worlds.of([scene]), cfg.quality, cfg.looks, ImagingConfig(strength=0.0), split)
     renderer.dress(world, np.array([trial.key]))
-    moving = renderer.worlds.geoms[0, -len(parts) :]
     double = dataclasses.replace(CHASE, width=2 * CHASE.width, height=2 * CHASE.height)  # for smooth edges
     for pose, eye in zip(poses, _chase_positions(trial.scene, poses[:, 1:4], airframe.radius), strict=True):
         attitude = Rotation.from_quat(pose[4:], scalar_first=True).as_matrix()
+        geoms = scene.geoms.copy()
+        moving = geoms[-len(parts) :]
         moving["pos"], moving["rot"] = pose[1:4] + parts["pos"] @ attitude.T, attitude @ parts["rot"]
         x, y, z = pose[1:4] - eye + [0.0, 0.0, airframe.radius]
         aim = Rotation.from_euler("ZY", [np.arctan2(y, x), -np.arctan2(z, np.hypot(x, y))])
-        frames = renderer.draw(double, world, eye[None], aim.as_quat(scalar_first=True)[None], segmentation=False)
+        renderer.worlds.put(world, [dataclasses.replace(scene, geoms=geoms)])
+        renderer.worlds.time_s[0] = pose[0]
+        motion = np.concatenate([eye, aim.as_quat(scalar_first=True), np.zeros(6)])
+        frames = renderer.draw(double, world, motion[None], segmentation=False)
         yield np.asarray(Image.fromarray(frames.rgb[0]).reduce(2))
 
 
@@ -98,7 +104,9 @@ def _with_vehicle(scene: Scene, model: mujoco.MjModel) -> tuple[Scene, NDArray[n
     parts, materials = read_geoms(model, data)
     parts["material"][parts["material"] >= 0] += len(scene.materials)
     geoms = np.concatenate([scene.geoms, parts], dtype=parts.dtype)
-    return dataclasses.replace(scene, geoms=geoms, materials=scene.materials + materials), parts
+    return dataclasses.replace(
+        scene, geoms=geoms, materials=scene.materials + materials, lamps=lamp_places(scene)
+    ), parts
 
 
 def _chase_positions(scene: Scene, path: NDArray[np.float64], radius: float) -> NDArray[np.float64]:

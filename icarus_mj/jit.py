@@ -27,7 +27,9 @@ def scalar(function: Function) -> Function:
 
 def lean(function: Function) -> Function:
     """A helper that allocates nothing, and so can skip counting references to the arrays that it is given."""
-    return numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
+        function
+    )
 
 
 def stage(function: Function) -> Function:

@@ -65,7 +65,9 @@ def texture_choices(bank: Sequence[Texture], users: Sequence[Texture], share: fl
         weights = np.array([wanted.get(kind, 0.0) for kind in kinds])
         ours, theirs = weights[: len(bank)], weights[len(bank) :] + (kinds[len(bank) :] == "any")
         ours = ours / (kinds[: len(bank), None] == kinds[: len(bank)]).sum(1)
-        parts = [ours / ours.sum() * (1 - share), theirs / theirs.sum() * share] if theirs.any() else [ours / ours.sum()]
+        parts = (
+            [ours / ours.sum() * (1 - share), theirs / theirs.sum() * share] if theirs.any() else [ours / ours.sum()]
+        )
         rows.append(np.searchsorted(np.concatenate(parts).cumsum(), (np.arange(CHOICES) + 0.5) / CHOICES))
     return np.array(rows)
 

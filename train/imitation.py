@@ -11,14 +11,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from icarus_mj.env import Env, EnvConfig, Step
 from icarus_mj.episodes import endless
 from icarus_mj.physics.fleet import FleetConfig
 from icarus_mj.planning.planner import Advice, Planner
 from icarus_mj.policy.actor import PARTS, Actor, split_cells
-from icarus_mj.policy.heads import CELL, Mixture, Steering, cell_rays
+from icarus_mj.policy.heads import CELL, Mixture, Steering, cell_rays, to_body
 from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
 from icarus_mj.rendering import nearness
 from icarus_mj.rendering.camera import CameraConfig
@@ -48,14 +47,14 @@ class Teacher:
         assert isinstance(actor.head, Steering)
         self._cfg, self._run, self._actor, self._head = cfg, run, actor, actor.head
         rates = {"control_hz": CONTROL_HZ, "physics_hz": FleetConfig.physics_hz}
-        unseen = dataclasses.replace(run, num_envs=LESSON, camera=CameraConfig(CELL, CELL), **rates)  # type: ignore[arg-type]
+        unseen = dataclasses.replace(run, num_envs=LESSON, camera=CameraConfig(CELL, CELL), quality="fast", **rates)  # type: ignore[arg-type]
         self.env = Env(unseen, endless(run.world, run.seed, "imitation"))
         self.env.reset()
-        self._renderer = Renderer(self.env.worlds, run.looks, self.env.source.split)
+        self._renderer = Renderer(self.env.worlds, run.quality, run.looks, run.imaging, self.env.source.split)
         self._planner = Planner(self.env.worlds, self.env.fleet.airframe.radius, run.task.cruise_m_s)
         rays = split_cells(cell_rays(run.camera, nearness.CELL).permute(2, 0, 1)).permute(1, 2, 0)
-        self._offsets = (rays[0] - self._head.rays[0])[:, 1:]  # (4, 2), the same in every cell
-        self._directions = F.normalize(rays, dim=2).transpose(0, 1).flatten(0, 1)
+        self._offsets = (rays - self._head.rays[:, None])[..., 1:]  # (cells, 4, 2)
+        self._directions = to_body(rays, run.camera).transpose(0, 1).flatten(0, 1)
 
     def round(self, number: int, flown: list[Step]) -> Iterator[tuple[dict[str, Tensor], Mixture, Tensor]]:
         """`ROUND` lessons, each with the actor's answer. The first answer is flown, and that step joins `flown`."""
@@ -64,8 +63,8 @@ class Teacher:
         motion = np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b])
         elsewhere = scatter(env.worlds, keys, fleet.airframe.radius, motion)
         lessons = [
-            self._lesson(keys, motion, fleet.estimate, fleet.camera_pos, fleet.camera_quat),
-            self._lesson(fork(keys, "elsewhere"), elsewhere, elsewhere, elsewhere[:, :3], elsewhere[:, 3:7]),
+            self._lesson(keys, motion, fleet.estimate, fleet.camera_motion),
+            self._lesson(fork(keys, "elsewhere"), elsewhere, elsewhere, elsewhere),
         ]
         for lesson in lessons + [_mirrored(lesson, self._run.camera.width // CELL) for lesson in lessons]:
             self._actor.normalizer.update(lesson["state"])
@@ -75,11 +74,11 @@ class Teacher:
                     flown.append(env.step(self._head.likeliest_action(policy, lesson["state"])))
             yield lesson, policy, near
 
-    def _lesson(self, keys: Keys, motion: Array, estimate: Array, eye: Array, gaze: Array) -> dict[str, Tensor]:
+    def _lesson(self, keys: Keys, motion: Array, estimate: Array, camera: Array) -> dict[str, Tensor]:
         """A view of each world, in looks of its own, with its labels."""
         ids = np.arange(LESSON)
         self._renderer.dress(ids, keys)
-        frames = self._renderer.draw(self._run.camera, ids, eye, gaze, segmentation=False)
+        frames = self._renderer.draw(self._run.camera, ids, camera, segmentation=False)
         known = (estimate, self.env.worlds.goal, self.env.last_action)
         pos, quat, vel_w = (np.ascontiguousarray(part) for part in np.split(motion[:, :10], [3, 7], axis=1))
         return {
@@ -91,9 +90,10 @@ class Teacher:
 
     def _labels(self, advice: Advice) -> dict[str, Tensor]:
         """For each cell (N, K): how likely it is the best, what it would cost, and how to fly through it."""
-        regret, speed, yaw_rate = (x.unflatten(1, (len(self._offsets), -1)) for x in advice)
+        regret, speed, yaw_rate = (x.unflatten(1, (PARTS**2, -1)) for x in advice)
         logits = (-regret / self._cfg.temperature_m).clamp(min=-60.0)  # denormal numbers are slow
-        values = self._head.values_for(logits.softmax(1).mT @ self._offsets, speed.mean(1), yaw_rate.mean(1))
+        offset = (logits.softmax(1).transpose(0, 2).mT @ self._offsets).transpose(0, 1)
+        values = self._head.values_for(offset, speed.mean(1), yaw_rate.mean(1))
         best = logits.flatten(1).softmax(1).view_as(logits).sum(1)
         return {"best": best, "regret": regret.clamp(max=MAX_REGRET_M).mean(1), "values": values}
 

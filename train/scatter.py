@@ -32,7 +32,7 @@ def _free_places(worlds: Worlds, keys: Keys, radius: float) -> Array:
     for attempt in range(MAX_ATTEMPTS):
         unit, noise = (uniform(fork(keys[left], attempt), 7), normal(fork(fork(keys[left], attempt), "miss"), 3))
         (low, high), within = worlds.extent[left].swapaxes(0, 1), unit[:, :3]
-        geoms = worlds.geoms[left, (unit[:, 3] * worlds.count[left]).astype(np.int64)]
+        geoms = worlds.any_part(left, unit[:, 3])
         target = geoms["pos"] + np.einsum("nij,nj->ni", geoms["rot"], geoms["half"] * (2 * within - 1))
         approach = target + MISS_M * noise - np.interp(unit[:, 4:5], (0, 1), APPROACH_M) * onward[left]
         places = np.where(unit[:, 5:6] < AIMED, approach, low + (high - low) * within)

@@ -85,6 +85,15 @@ class Fleet:
         self._first_keys = np.zeros(num_worlds, np.uint64)
         self._benchmark = np.zeros(num_worlds, bool)
 
+    @property
+    def camera_motion(self) -> NDArray[np.float64]:
+        """(N, 13) as `estimate`: the pose at which the image was taken, and the motion that blurs it."""
+        return np.hstack([self._worlds[name] for name in ("camera_pos", "camera_quat", "vel_w", "rate_b")])
+
+    @property
+    def camera_latency(self) -> NDArray[np.float64]:
+        return self._samplers["sensors"].values["camera_latency"].copy()
+
     def configure(self, cfg: FleetConfig) -> None:
         """From now on, draws as `cfg.dynamics`, `cfg.wind` and `cfg.sensors` say. For curricula."""
         check_config(cfg)

@@ -8,9 +8,9 @@ import numpy as np
 
 from icarus_mj.jit import scalar
 from icarus_mj.scalars import F32, ONE, ZERO, Array, Real, Vec, clamp, columns, greater, into, lesser, minus, norm, vec
-from icarus_mj.scene.geoms import PLANE, local_distance, reach_along
+from icarus_mj.scene.geoms import MESH, PLANE, local_distance, reach_along
 
-CELL_M = F32(0.2)
+Place = tuple[Real, Real, Real, Real]  # of a grid: its first node, and the side of a cell
 MARGIN_M = F32(0.75)  # of clearance, under which a metre costs more than 1
 NEAR_COST, BLOCKED_COST = F32(4), F32(24)  # the extra for a metre at a touch, and inside a surface
 FAR = F32(1e6)
@@ -24,22 +24,22 @@ def slowness(clearance: Real) -> Real:
 
 
 @scalar
-def fill_field(field: Array, corner: Vec, geoms: Array, radius: Real, start: Vec, goal: Vec) -> None:
-    """Fills `field` (X, Y, Z), whose first node lies at `corner`. Its outermost nodes stay `FAR`."""
+def fill_field(field: Array, place: Place, geoms: Array, radius: Real, start: Vec, goal: Vec) -> None:
+    """Fills `field` (X, Y, Z) from the geoms that are at rest. Its outermost nodes stay `FAR`."""
     step = np.full(field.shape, FAR, F32)
     for g in range(len(geoms)):
-        if geoms[g].solid:
-            _draw_distance(step, corner, geoms[g], radius + MARGIN_M)
+        if geoms[g].solid and geoms[g].kind != MESH and not geoms[g].keys:
+            _draw_distance(step, place, geoms[g], radius + MARGIN_M)
     flat = step.reshape(-1)
     for i in range(len(flat)):
-        flat[i] = slowness(flat[i] - radius) * CELL_M
+        flat[i] = slowness(flat[i] - radius) * place[3]
     step[0], step[-1], step[:, 0], step[:, -1], step[:, :, 0], step[:, :, -1] = FAR, FAR, FAR, FAR, FAR, FAR
     field[:] = FAR
-    x, y, z = _cell(field, corner, goal)[0]
+    x, y, z = _cell(field, place, goal)[0]
     for i in range(x, x + 2):
         for j in range(y, y + 2):
             for k in range(z, z + 2):
-                field[i, j, k] = norm(minus(_node(corner, i, j, k), goal))
+                field[i, j, k] = norm(minus(_node(place, i, j, k), goal))
 
     steps = (step, _turned(step, None), _turned(_turned(step, None), None))
     fields = (field, np.empty_like(steps[1]), np.empty_like(steps[2]))
@@ -48,15 +48,15 @@ def fill_field(field: Array, corner: Vec, geoms: Array, radius: Real, start: Vec
         for axis in range(3):
             _sweep(fields[axis], steps[axis])
             _turned(fields[axis], fields[(axis + 1) % 3])
-        now = cost_at(field, corner, start)
+        now = cost_at(field, place, start)
         if now > F32(0.97) * before:
             break
         before = now
 
 
 @scalar
-def cost_at(field: Array, corner: Vec, p: Vec) -> Real:
-    (x, y, z), (u, v, w) = _cell(field, corner, p)
+def cost_at(field: Array, place: Place, p: Vec) -> Real:
+    (x, y, z), (u, v, w) = _cell(field, place, p)
     total = ZERO
     for i in range(2):
         for j in range(2):
@@ -69,43 +69,43 @@ def cost_at(field: Array, corner: Vec, p: Vec) -> Real:
 
 
 @scalar
-def _cell(field: Array, corner: Vec, p: Vec) -> tuple[tuple[int, int, int], Vec]:
+def _cell(field: Array, place: Place, p: Vec) -> tuple[tuple[int, int, int], Vec]:
     """The inner cell nearest to a point, and where in it the point lies."""
-    x = clamp((p[0] - corner[0]) / CELL_M, ONE, F32(field.shape[0]) - F32(2.01))
-    y = clamp((p[1] - corner[1]) / CELL_M, ONE, F32(field.shape[1]) - F32(2.01))
-    z = clamp((p[2] - corner[2]) / CELL_M, ONE, F32(field.shape[2]) - F32(2.01))
+    x = clamp((p[0] - place[0]) / place[3], ONE, F32(field.shape[0]) - F32(2.01))
+    y = clamp((p[1] - place[1]) / place[3], ONE, F32(field.shape[1]) - F32(2.01))
+    z = clamp((p[2] - place[2]) / place[3], ONE, F32(field.shape[2]) - F32(2.01))
     return (int(x), int(y), int(z)), (x - np.floor(x), y - np.floor(y), z - np.floor(z))
 
 
 @scalar
-def _node(corner: Vec, i: int, j: int, k: int) -> Vec:
-    return corner[0] + F32(i) * CELL_M, corner[1] + F32(j) * CELL_M, corner[2] + F32(k) * CELL_M
+def _node(place: Place, i: int, j: int, k: int) -> Vec:
+    return place[0] + F32(i) * place[3], place[1] + F32(j) * place[3], place[2] + F32(k) * place[3]
 
 
 @scalar
-def _draw_distance(grid: Array, corner: Vec, geom: Array, reach: Real) -> None:
+def _draw_distance(grid: Array, place: Place, geom: Array, reach: Real) -> None:
     axes, half, centre = columns(geom.rot), vec(geom.half), vec(geom.pos)
     x, y, z = (
-        _nodes(grid, corner, geom, reach, 0),
-        _nodes(grid, corner, geom, reach, 1),
-        _nodes(grid, corner, geom, reach, 2),
+        _nodes(grid, place, geom, reach, 0),
+        _nodes(grid, place, geom, reach, 1),
+        _nodes(grid, place, geom, reach, 2),
     )
     for i in range(x[0], x[1]):
         for j in range(y[0], y[1]):
             for k in range(z[0], z[1]):
-                distance = local_distance(geom.kind, half, into(axes, minus(_node(corner, i, j, k), centre)))
+                distance = local_distance(geom.kind, half, into(axes, minus(_node(place, i, j, k), centre)))
                 node = (np.uint64(i), np.uint64(j), np.uint64(k))
                 grid[node] = lesser(grid[node], distance)
 
 
 @scalar
-def _nodes(grid: Array, corner: Vec, geom: Array, reach: Real, axis: int) -> tuple[int, int]:
+def _nodes(grid: Array, place: Place, geom: Array, reach: Real, axis: int) -> tuple[int, int]:
     """The range of nodes along an axis that may be within `reach` of a geom."""
     if geom.kind == PLANE:
         return 0, grid.shape[axis]
     reach += reach_along(geom, axis)
-    middle = geom.pos[axis] - corner[axis]
-    return max(int((middle - reach) / CELL_M) + 1, 0), min(int((middle + reach) / CELL_M) + 1, grid.shape[axis])
+    middle = geom.pos[axis] - place[axis]
+    return max(int((middle - reach) / place[3]) + 1, 0), min(int((middle + reach) / place[3]) + 1, grid.shape[axis])
 
 
 @scalar

@@ -12,12 +12,13 @@ import torch
 from numba import prange
 from torch import Tensor
 
-from icarus_mj.jit import parallel_kernel, scalar
-from icarus_mj.planning.field import CELL_M, MARGIN_M, cost_at, fill_field, slowness
-from icarus_mj.scalars import F32, ONE, ZERO, Array, Real, along, clamp, columns, into, minus, norm, vec
-from icarus_mj.scene.geoms import BOX, CYLINDER, SPHERE, distance_to, local_distance
+from icarus_mj.jit import lean, parallel_kernel, scalar
+from icarus_mj.planning.field import MARGIN_M, cost_at, fill_field, slowness
+from icarus_mj.scalars import F32, ONE, ZERO, Array, Real, along, clamp, columns, into, minus, norm, plus, vec
+from icarus_mj.scene.geoms import BOX, CYLINDER, SPHERE, TRIANGLE, distance_to, local_distance, moved
 from icarus_mj.scene.scene import Scene
-from icarus_mj.scene.worlds import Worlds
+from icarus_mj.scene.tree import SEARCH, begin_search, next_near
+from icarus_mj.scene.worlds import Worlds, rows_of
 from icarus_mj.tasks.frames import body_axes_h, to_heading, yaw_and_up
 
 SAMPLES, HORIZON_S = 6, 0.75
@@ -27,7 +28,8 @@ FORESIGHT, FORESIGHT_COST_M = 4, F32(0.15)
 LAG_S = 0.3  # of the vehicle's velocity behind its command
 SLOWEST = 0.45  # of the cruising speed, on a path that touches
 YAW_GAIN = 2.0  # rad/s for each radian off
-PAD = 1.5 * CELL_M  # the outermost nodes are a fence
+CELL_M, MAX_NODES = 0.2, 80_000  # a larger world gets coarser cells, and leaves its details to the short flights
+PAD = 1.5  # cells: the outermost nodes are a fence
 
 
 class Advice(NamedTuple):
@@ -44,14 +46,13 @@ class Planner:
     def __init__(self, worlds: Worlds, radius: float, cruise_m_s: float) -> None:
         self._worlds, self._radius, self._cruise = worlds, F32(radius), cruise_m_s
         self._planned: dict[int, Scene] = {}
-        self._shapes = np.zeros((len(worlds.geoms), 3), np.int64)
-        self._fields = np.zeros((len(worlds.geoms), 0), np.float32)
+        self._shapes, self._places = np.zeros((len(worlds), 3), np.int64), np.zeros((len(worlds), 4), np.float32)
+        self._fields = np.zeros((len(worlds), 0), np.float32)
 
     def advise(self, directions_b: Tensor, pos: Array, quat: Array, vel_w: Array) -> Advice:
         """Scores unit directions (K, 3), given in the body frame, for a vehicle in each world."""
         worlds, cruise = self._worlds, self._cruise
-        corners = worlds.extent[:, 0] - PAD
-        self._plan(corners)
+        self._plan()
         yaw, up_b = yaw_and_up(torch.from_numpy(quat).float())
         directions_h = directions_b @ body_axes_h(up_b)
         commands_w = cruise * to_heading(directions_h, -yaw).mT.contiguous()
@@ -59,9 +60,8 @@ class Planner:
         horizon = (offset.norm(dim=-1) / cruise).clamp(0.1, HORIZON_S)  # stop at the goal
         cost, clearance = torch.empty(2, *directions_h.shape[:2])
         vehicles = (pos, vel_w, commands_w.numpy(), horizon.numpy(), self._radius)
-        _score_all(
-            worlds.geoms, worlds.count, self._fields, self._shapes, corners, *vehicles, cost.numpy(), clearance.numpy()
-        )
+        grids = (self._fields, self._shapes, self._places)
+        _score_all(worlds.tables, worlds.time_s, *grids, *vehicles, cost.numpy(), clearance.numpy())
 
         offset_h = to_heading(offset[:, None], yaw)
         bearing = torch.atan2(offset_h[..., 1], offset_h[..., 0])
@@ -71,17 +71,19 @@ class Planner:
         yaw_rate = YAW_GAIN / 2 * (bearing + directions_h[..., 1].clamp(-1, 1).asin())
         return Advice(cost - cost.amin(1, keepdim=True), cruise * caution * turning, yaw_rate)
 
-    def _plan(self, corners: Array) -> None:
+    def _plan(self) -> None:
         worlds = self._worlds
         ids = np.array([i for i, scene in worlds.scenes.items() if self._planned.get(i) is not scene])
         if not len(ids):
             return
         self._planned = dict(worlds.scenes)
-        self._shapes[ids] = np.ceil((worlds.extent[ids, 1] + PAD - corners[ids]) / CELL_M) + 1
+        low, size = worlds.extent[ids, 0], np.diff(worlds.extent[ids], axis=1)[:, 0]
+        cell = np.maximum(np.cbrt(np.maximum(size, 1.0).prod(1, keepdims=True) / MAX_NODES), CELL_M)
+        self._places[ids], self._shapes[ids] = np.hstack([low - PAD * cell, cell]), np.ceil(size / cell + 2 * PAD) + 1
         if (missing := self._shapes.prod(1).max() - self._fields.shape[1]) > 0:
             self._fields = np.pad(self._fields, ((0, 0), (0, missing)))
-        grids = (self._fields, self._shapes, corners)
-        _plan_all(ids, worlds.geoms, worlds.count, *grids, worlds.start, worlds.goal, self._radius)
+        grids = (self._fields, self._shapes, self._places)
+        _plan_all(ids, worlds.tables, *grids, worlds.start, worlds.goal, self._radius)
 
 
 @scalar
@@ -89,32 +91,35 @@ def _grid(nodes: Array, shape: Array) -> Array:
     return nodes[: shape[0] * shape[1] * shape[2]].reshape(shape[0], shape[1], shape[2])
 
 
+@scalar
+def _place(row: Array) -> Array:
+    return row[0], row[1], row[2], row[3]
+
+
 @parallel_kernel
 def _plan_all(
     ids: Array,
-    geoms: Array,
-    count: Array,
+    tables: Array,
     fields: Array,
     shapes: Array,
-    corners: Array,
+    places: Array,
     start: Array,
     goal: Array,
     radius: Real,
 ) -> None:
     for n in prange(len(ids)):
         i = ids[n]
-        fill_field(
-            _grid(fields[i], shapes[i]), vec(corners[i]), geoms[i, : count[i]], radius, vec(start[i]), vec(goal[i])
-        )
+        field, parts = _grid(fields[i], shapes[i]), rows_of(tables, i)[0]
+        fill_field(field, _place(places[i]), parts, radius, vec(start[i]), vec(goal[i]))
 
 
 @parallel_kernel
 def _score_all(
-    geoms: Array,
-    count: Array,
+    tables: Array,
+    time_s: Array,
     fields: Array,
     shapes: Array,
-    corners: Array,
+    places: Array,
     pos: Array,
     vel: Array,
     commands: Array,  # (N, 3, K)
@@ -126,19 +131,21 @@ def _score_all(
     for i in prange(len(pos)):
         points, distance = np.empty_like(commands[i]), np.empty(commands.shape[2], F32)
         cost[i], clearance[i] = 0.0, np.inf
+        search, shapes_of = np.empty(1, SEARCH), rows_of(tables, np.int64(i))
         metres = norm(vec(commands[i, :, 0])) * horizon[i] / F32(SAMPLES)
         beyond = FORESIGHT if horizon[i] >= F32(HORIZON_S) else 0  # nothing past the goal matters
         for sample in range(SAMPLES + beyond, 0, -1):
-            spread = _fly(points, vec(pos[i]), vec(vel[i]), commands[i], horizon[i] * sample / SAMPLES)
-            _distances(distance, points, spread, geoms[i, : count[i]], radius + MARGIN_M)
+            ahead_s = horizon[i] * sample / SAMPLES
+            spread = _fly(points, vec(pos[i]), vec(vel[i]), commands[i], ahead_s)
+            _distances(distance, points, spread, search[0], shapes_of, time_s[i] + ahead_s, radius + MARGIN_M)
             if sample > SAMPLES:
                 _foresee(cost[i], distance, radius, FORESIGHT_COST_M * F32(SAMPLES + FORESIGHT + 1 - sample))
             else:
                 _accumulate(cost[i], clearance[i], distance, radius, metres)
         _fly(points, vec(pos[i]), vec(vel[i]), commands[i], horizon[i])
-        field, corner = _grid(fields[i], shapes[i]), vec(corners[i])
+        field, place = _grid(fields[i], shapes[i]), _place(places[i])
         for k in range(len(distance)):
-            cost[i, k] += cost_at(field, corner, (points[0, k], points[1, k], points[2, k]))
+            cost[i, k] += cost_at(field, place, (points[0, k], points[1, k], points[2, k]))
 
 
 @scalar
@@ -152,25 +159,34 @@ def _fly(points: Array, pos: Array, vel: Array, commands: Array, t: float) -> Ar
     return centre, driven * norm(vec(commands[:, 0]))
 
 
-@scalar
-def _distances(distance: Array, points: Array, ball: Array, geoms: Array, reach: Real) -> None:
+@lean
+def _distances(
+    distance: Array, points: Array, ball: Array, search: Array, shapes: Array, time_s: float, reach: Real
+) -> None:
+    parts, nodes, _, keys = shapes
     distance[:] = reach
-    for g in range(len(geoms)):
-        geom = geoms[g]
-        if geom.solid and distance_to(geom, ball[0]) < reach + ball[1]:
+    begin_search(search)
+    while True:
+        g = next_near(search, nodes, ball[0], reach + ball[1])
+        if g < 0:
+            return
+        geom, shift = parts[g], moved(parts[g], keys, time_s)
+        if geom.solid and distance_to(geom, minus(ball[0], shift)) < reach + ball[1]:
             if geom.kind == BOX:  # a literal kind lets the loop vectorise
-                _lower(distance, points, geom, BOX)
+                _lower(distance, points, geom, shift, BOX)
             elif geom.kind == CYLINDER:
-                _lower(distance, points, geom, CYLINDER)
+                _lower(distance, points, geom, shift, CYLINDER)
             elif geom.kind == SPHERE:
-                _lower(distance, points, geom, SPHERE)
+                _lower(distance, points, geom, shift, SPHERE)
+            elif geom.kind == TRIANGLE:
+                _lower(distance, points, geom, shift, TRIANGLE)
             else:
-                _lower(distance, points, geom, geom.kind)
+                _lower(distance, points, geom, shift, geom.kind)
 
 
-@scalar
-def _lower(distance: Array, points: Array, geom: Array, kind: int) -> None:
-    axes, half, centre = columns(geom.rot), vec(geom.half), vec(geom.pos)
+@lean
+def _lower(distance: Array, points: Array, geom: Array, shift: Array, kind: int) -> None:
+    axes, half, centre = columns(geom.rot), vec(geom.half), plus(vec(geom.pos), shift)
     for k in range(len(distance)):
         p = into(axes, minus((points[0, k], points[1, k], points[2, k]), centre))
         distance[k] = np.minimum(distance[k], local_distance(kind, half, p))

@@ -9,11 +9,10 @@ from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from icarus_mj.env import Observation
 from icarus_mj.policy import edges
-from icarus_mj.policy.heads import CELL, Head, Mixture, Steering, cell_rays
+from icarus_mj.policy.heads import CELL, Head, Mixture, Steering, cell_rays, to_body
 from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
 from icarus_mj.policy.normalizer import Normalizer
 from icarus_mj.rendering import nearness
@@ -52,7 +51,7 @@ class Actor(nn.Module):
         rays = cell_rays(camera)
         cells, actions = rays.shape[0] * rays.shape[1], limits.shape[1]
         states = LAST_ACTION.start + actions
-        self.register_buffer("directions_b", F.normalize(rays.flatten(0, 1), dim=1), persistent=False)
+        self.register_buffer("directions_b", to_body(rays.flatten(0, 1), camera), persistent=False)
         self.normalizer = Normalizer(states)
         self.edges = edges.Edges()
         self.stem = nn.Conv2d(edges.CHANNELS, cfg.stem, 2, stride=2)

@@ -51,11 +51,14 @@ class Mixture(NamedTuple):
 
 
 def cell_rays(camera: CameraConfig, cell: int = CELL) -> Tensor:
-    """(rows, columns, 3): the ray (1, left, up) through the middle of each cell of the image."""
-    up, left = (
-        (size / 2 - cell * (torch.arange(size // cell) + 0.5)) * camera.pixel for size in (camera.height, camera.width)
-    )
-    return torch.stack(torch.broadcast_tensors(torch.ones(()), left[None], up[:, None]), -1)
+    """(rows, columns, 3): the ray (1, left, up) in the camera's frame through the middle of each cell."""
+    return torch.from_numpy(camera.rays(cell))
+
+
+def to_body(rays: Tensor, camera: CameraConfig) -> Tensor:
+    """Unit vectors (..., 3) in the body frame, along rays in the camera's."""
+    cos, sin = math.cos(math.radians(camera.tilt_deg)), math.sin(math.radians(camera.tilt_deg))
+    return nn.functional.normalize(rays, dim=-1) @ rays.new_tensor([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
 
 
 class Head(nn.Module):
@@ -94,7 +97,7 @@ class Steering(Head):
     def __init__(self, limits: Tensor, camera: CameraConfig) -> None:
         super().__init__(limits)
         self.register_buffer("rays", cell_rays(camera).flatten(0, 1), persistent=False)
-        self._offset_unit = self.OFFSET_UNIT * CELL * camera.pixel
+        self._camera, self._offset_unit = camera, self.OFFSET_UNIT * CELL * float(camera.optics[1])
 
     def mixture(self, cells: Tensor) -> Mixture:
         return Mixture(cells[..., 0].log_softmax(1), cells[..., 1:], self.log_std)
@@ -103,7 +106,9 @@ class Steering(Head):
         """The mean over the likeliest cell and its eight neighbours, which flies more smoothly than it alone."""
         best = policy.log_weights.argmax(1)
         offsets = self.rays[:, 1:] - self.rays[best, None, 1:]
-        near = offsets.abs().amax(2) < 1.5 * self._offset_unit / self.OFFSET_UNIT
+        cells, columns = torch.arange(len(self.rays)), self._camera.width // CELL
+        places = torch.stack([cells // columns, cells % columns], 1)
+        near = (places - places[best, None]).abs().amax(2) <= 1
         values = policy.means + nn.functional.pad(offsets / self._offset_unit, (0, policy.means.shape[2] - 2))
         weights = policy.log_weights.masked_fill(~near, -torch.inf).softmax(1)
         return self.action(Choice(best, (weights[..., None] * values).sum(1)), state)
@@ -115,7 +120,7 @@ class Steering(Head):
 
     def _unclipped(self, choice: Choice, state: Tensor) -> Tensor:
         values = choice.values
-        ray_b = self.rays[choice.component] + nn.functional.pad(self._offset_unit * values[:, :2], (1, 0))
-        ray_h = (ray_b[:, :, None] * body_axes_h(state[:, UP_B])).sum(1)
+        ray = self.rays[choice.component] + nn.functional.pad(self._offset_unit * values[:, :2], (1, 0))
+        ray_h = (to_body(ray, self._camera)[:, :, None] * body_axes_h(state[:, UP_B])).sum(1)
         speed = (self.SPEED_M_S + self.SPEED_UNIT * values[:, 2:3]).clamp(min=0)
-        return torch.cat([speed * nn.functional.normalize(ray_h, dim=1), self.YAW_UNIT * values[:, 3:]], 1)
+        return torch.cat([speed * ray_h, self.YAW_UNIT * values[:, 3:]], 1)

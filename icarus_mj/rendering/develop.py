@@ -53,12 +53,30 @@ def develop_views(
     for thread in prange(threads):
         for job in range(np.int64(thread), len(views) * batches, threads):
             n = job // batches
-            _develop(tiles[thread], views[n], camera[0], draws[views[n].world], meter, job % batches, light[n], rgb[n], depth[n])
+            _develop(
+                tiles[thread],
+                views[n],
+                camera[0],
+                draws[views[n].world],
+                meter,
+                job % batches,
+                light[n],
+                rgb[n],
+                depth[n],
+            )
 
 
 @stage
 def _develop(
-    tile: Array, view: Array, camera: Array, draw: Array, meter: bool, batch: int, light: Array, rgb: Array, depth: Array
+    tile: Array,
+    view: Array,
+    camera: Array,
+    draw: Array,
+    meter: bool,
+    batch: int,
+    light: Array,
+    rgb: Array,
+    depth: Array,
 ) -> None:
     mount(tile, view, camera, draw)
     axes, count, spare = columns(tile.axes), len(depth), (len(light) - len(depth)) // 2
@@ -75,7 +93,7 @@ def _develop(
             longest = _find_flow(tile, True, camera, motion, F32(draw.shutter), F32(draw.readout), size)
         else:
             longest = _find_flow(tile, False, camera, motion, F32(draw.shutter), F32(draw.readout), size)
-        taps = int(clamp(np.ceil(longest), F32(2), F32(MAX_TAPS)))
+        taps = int(clamp(np.ceil(F32(longest)), F32(2), F32(MAX_TAPS)))
         for tap in range(taps):
             _tap(tile, camera, light[spare:], (F32(tap) + HALF) / F32(taps) - HALF, ONE / F32(taps))
         _expose(tile, gain, F32(draw.vignette), F32(draw.noise), view.seed, first)
@@ -96,7 +114,7 @@ def _metered(light: Array) -> float:
         word = light[int(k * 0.6180339887 % 1 * len(light))]
         if stops(word) > F32(-14):  # not outside the lens's circle
             logs, total, count = logs + stops(word), total + unpacked_light(word)[1], count + 1
-    return np.log2(GREY) - 0.6 * logs / count - 0.4 * np.log2(total / count) if count else 0.0
+    return (np.log(GREY) - 0.4 * np.log(total / count)) / np.log(2.0) - 0.6 * logs / count if count else 0.0
 
 
 @stage
@@ -125,7 +143,7 @@ def _three(tile: Array, row: int, i: int) -> Vec:
 def _find_flow(tile: Array, bent: bool, camera: Array, motion: Array, shutter: Real, readout: Real, size: int) -> Real:
     """Leaves in `point` the middle of each pixel's taps, and in `tangent` their whole spread. Returns the widest."""
     lens, height, longest = as_lens(tile.optics), F32(camera.height), I32(0)
-    corner = F32(4) / (F32(camera.width) ** 2 + height**2)
+    corner = F32(4) / (F32(camera.width * camera.width) + height * height)
     for i in range(PIXELS):
         x, y = tile.u[i], tile.v[i]
         left, up, around, outward = bent_ray(lens, x, y) if bent else (*straight_ray(lens, x, y), ONE, ONE)
@@ -137,7 +155,10 @@ def _find_flow(tile: Array, bent: bool, camera: Array, motion: Array, shutter: R
         edge = (F32(4) if right * tile.tangent[0, i] + down * tile.tangent[1, i] >= ZERO else F32(-4)) * greater(
             ONE - shutter * (abs(right) + abs(down)) * HALF, ZERO
         )
-        tile.tangent[0, i], tile.tangent[1, i] = right * shutter + edge * tile.tangent[0, i], down * shutter + edge * tile.tangent[1, i]
+        tile.tangent[0, i], tile.tangent[1, i] = (
+            right * shutter + edge * tile.tangent[0, i],
+            down * shutter + edge * tile.tangent[1, i],
+        )
         blur = shutter * greater(abs(right), abs(down)) if i < size else ZERO
         longest = max(longest, F32(blur).view(I32))
         tile.share[i] = ((x - lens[2]) * (x - lens[2]) + (y - lens[3]) * (y - lens[3])) * corner

@@ -51,12 +51,20 @@ def photo_lights(light: Light, probes: NDArray[np.void], places: Sequence[np.nda
 
     lights = np.zeros((len(probe), counts.max() + 1), LIGHT)
     sun, lamps, to_sun = lights[:, 0], lights[:, 1:], (probe["sun_dir"][:, None] @ turn)[:, 0]
-    sun["pos"], sun["dir"], sun["color"] = SUN_PLACE_M * to_sun, -to_sun, daylight * light.sun[:, None] * probe["sun_color"]
+    sun["pos"], sun["dir"], sun["color"] = (
+        SUN_PLACE_M * to_sun,
+        -to_sun,
+        daylight * light.sun[:, None] * probe["sun_color"],
+    )
     sun["radius"], sun["directional"], sun["attenuation"], lights["shadow"] = SUN_RAD, True, (1, 0, 0), True
     pos = np.zeros((*lamps.shape, 3))
     pos[np.arange(lamps.shape[1]) < counts[:, None]] = np.concatenate(places)
     height = (pos[..., 2] - floors[:, None]).clip(2.5, 12.0)
-    lamps["pos"], lamps["dir"], lamps["color"] = pos, (0, 0, -1), 3.0 * light.lamps[..., None] * light.lamp_color[:, None]
+    lamps["pos"], lamps["dir"], lamps["color"] = (
+        pos,
+        (0, 0, -1),
+        3.0 * light.lamps[..., None] * light.lamp_color[:, None],
+    )
     lamps["attenuation"][..., 0], lamps["attenuation"][..., 2] = 0.6, 4.0 / height**2
     lamps["exponent"], lamps["radius"], lamps["reach"] = 0.7, BULB_M, REACH * height
     return lighting, lights

@@ -9,7 +9,9 @@ U32 = np.uint32
 
 
 @scalar
-def flat_place(scale: Vec, corner: Vec, p: Vec, normal: Vec, hand: Real, readable: bool) -> tuple[Real, Real, Vec, Real]:
+def flat_place(
+    scale: Vec, corner: Vec, p: Vec, normal: Vec, hand: Real, readable: bool
+) -> tuple[Real, Real, Vec, Real]:
     """u, v, the direction in which u grows, and −1 if the texture is seen mirrored.
 
     It is projected along whichever axis the surface faces most, from `corner`. MuJoCo's textures are mirrored on

@@ -23,7 +23,9 @@ CAMERA = np.dtype([("optics", "f4", (7,)), ("position", "f4", (3,)), ("tilt", "f
 
 
 def camera_record(camera: CameraConfig) -> Array:
-    return np.array([(camera.optics, camera.position, math.radians(camera.tilt_deg), camera.width, camera.height)], CAMERA)
+    return np.array(
+        [(camera.optics, camera.position, math.radians(camera.tilt_deg), camera.width, camera.height)], CAMERA
+    )
 
 
 @stage
@@ -39,7 +41,8 @@ def mount(tile: Array, view: Array, camera: Array, draw: Array) -> None:
     tile.optics[0], tile.optics[1] = camera.optics[0] / draw.focal, camera.optics[1] / draw.focal
     tile.optics[2] += draw.center[0] * camera.width
     tile.optics[3] += draw.center[1] * camera.height
-    tile.optics[4] += 4 * draw.distortion / ((camera.width * tile.optics[0]) ** 2 + (camera.height * tile.optics[1]) ** 2)
+    across, down = camera.width * tile.optics[0], camera.height * tile.optics[1]
+    tile.optics[4] += 4 * draw.distortion / (across * across + down * down)
     tile.time_s, tile.stamp = view.time_s, tile.stamp + 1
 
 

@@ -82,7 +82,10 @@ def _place(tile: Array, lighting: Array) -> bool:
             u, v = sky_place((cos * x + sin * y, cos * y - sin * x, z))
             tile.u[i], tile.v[i] = pick_real(zero, empty, u, tile.u[i]), pick_real(zero, empty, v, tile.v[i])
             tile.texel[i], tile.tint[i] = pick(zero, empty, start, tile.texel[i]), pick(zero, empty, -1, tile.tint[i])
-            tile.side[i], tile.finish[i] = pick_real(zero, empty, side, tile.side[i]), pick(zero, empty, 0, tile.finish[i])
+            tile.side[i], tile.finish[i] = (
+                pick_real(zero, empty, side, tile.side[i]),
+                pick(zero, empty, 0, tile.finish[i]),
+            )
             pick_at(zero, empty, tile.normal, i, (ZERO, ZERO, ONE))
             pick_at(zero, empty, tile.tangent, i, (ONE, ZERO, ZERO))
     stand_in = lesser(I32(nearest).view(F32), F32(1e3))  # for the sky, so that it does not widen the tile's box
@@ -95,11 +98,16 @@ def _place(tile: Array, lighting: Array) -> bool:
 
 @stage
 def _read_textures(tile: Array, texels: Array) -> None:
-    """Fills in each pixel's material, and starts its `color` with what it emits. `tangent` becomes its bumped normal."""
+    """Fills in materials, and starts `color` with what is emitted. `tangent` becomes the bumped normal."""
     for i in range(PIXELS):
         (a, b, c, d), tile.u[i], tile.v[i] = four_texels(tile.side[i], tile.u[i], tile.v[i])
         start = tile.texel[i]
-        tile.corner[0, i], tile.corner[1, i], tile.corner[2, i], tile.corner[3, i] = start + a, start + b, start + c, start + d
+        tile.corner[0, i], tile.corner[1, i], tile.corner[2, i], tile.corner[3, i] = (
+            start + a,
+            start + b,
+            start + c,
+            start + d,
+        )
     for k in range(4):
         for i in range(PIXELS):
             tile.words[k, i] = texels[tile.corner[k, i]]
@@ -109,7 +117,9 @@ def _read_textures(tile: Array, texels: Array) -> None:
         detail = blended((_high(a), _high(b), _high(c), _high(d)), tile.u[i], tile.v[i])
         tint, finish = tile.tint[i], tile.finish[i]
         color, glow = reflectance(texel, tint), byte(tint, 24)
-        set_at(tile.color, i, scaled(color, linear(glow) + GLOW * glow * glow * glow * glow if tile.part[i] >= 0 else ONE))
+        set_at(
+            tile.color, i, scaled(color, linear(glow) + GLOW * glow * glow * glow * glow if tile.part[i] >= 0 else ONE)
+        )
         # Stains, larger than a texture's repeat, which they hide. Alpha says how much a texture takes.
         stain = ONE - byte(texel, 24) * (speckle(scaled(at(tile.point, i), F32(0.37))) - F32(0.3))
         albedo, mirror = split_metal(scaled(color, lesser(stain, ONE)), byte(detail, 24) * byte(finish, 8))
@@ -136,7 +146,9 @@ def _shine(tile: Array, shapes: Array, looks: Array, light: Array, bounce: Vec, 
         fade, bounce = (ONE, ZERO, ZERO), (ZERO, ZERO, ZERO)
     elif light.reach:
         low, high = box
-        gap = minus(lamp, (clamp(lamp[0], low[0], high[0]), clamp(lamp[1], low[1], high[1]), clamp(lamp[2], low[2], high[2])))
+        gap = minus(
+            lamp, (clamp(lamp[0], low[0], high[0]), clamp(lamp[1], low[1], high[1]), clamp(lamp[2], low[2], high[2]))
+        )
         falloff = ONE / (light.reach * light.reach)
         if dot(gap, gap) * falloff >= ONE:
             return
@@ -190,4 +202,6 @@ def _finish(tile: Array, lighting: Array) -> None:
         color = mixed(haze, along(at(tile.color, i), fill, openness), decay(fog * norm(minus(at(tile.point, i), eye))))
         sky = scaled(times(at(tile.color, i), gain), tile.lands[i])
         solid = tile.part[i] >= 0
-        tile.pixel[i] = packed_light((color[0] if solid else sky[0], color[1] if solid else sky[1], color[2] if solid else sky[2]))
+        tile.pixel[i] = packed_light(
+            (color[0] if solid else sky[0], color[1] if solid else sky[1], color[2] if solid else sky[2])
+        )

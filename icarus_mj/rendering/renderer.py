@@ -39,6 +39,12 @@ class Renderer:
         self._wardrobe = Wardrobe(worlds, looks, split, self._photo)
         self.cameras, self._keys = Sampler(ImagingConfig, len(worlds)), np.zeros(len(worlds), np.uint64)
 
+    @property
+    def draws(self) -> dict[str, NDArray[np.float64]]:
+        """Each world's camera, by config key."""
+        values = self.cameras.values
+        return {f"imaging.{name}": values[name] for name in values.dtype.names or ()}
+
     def dress(self, ids: NDArray[np.int64], keys: Keys) -> None:
         """Gives worlds the looks and the camera that belong to their episodes' keys."""
         self._wardrobe.dress(ids, keys)

@@ -116,7 +116,10 @@ def find_open(tile: Array, shapes: Array) -> None:
     for i in range(PIXELS):
         tile.open[i], depth = ZERO, tile.depth[i]
         set_at(tile.fill, i, along(at(tile.point, i), at(tile.normal, i), REACH_M))
-        nearest, farthest = min(nearest, F32(depth).view(I32)), max(farthest, F32(depth if depth < fade else 0).view(I32))
+        nearest, farthest = (
+            min(nearest, F32(depth).view(I32)),
+            max(farthest, F32(depth if depth < fade else 0).view(I32)),
+        )
     if farthest:
         tile.dense, span = False, (I32(nearest).view(F32), I32(farthest).view(F32))
         begin_walk(tile, nodes, vec(tile.eye), bounds(tile.ray), F32(1.6) * REACH_M, span)

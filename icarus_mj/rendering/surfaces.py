@@ -87,7 +87,10 @@ def _touch(tile: Array, kind: int, entry: Array) -> None:
 @lean
 def _flat(tile: Array, entry: Array, plane: bool, photo: bool) -> None:
     half, origin, axes, scale = vec(entry.half), vec(entry.origin), columns(entry.axes), vec(entry.scale)
-    corner, shift = (half[0] if half[0] < INF else ZERO, half[1] if half[1] < INF else ZERO, half[2]), (ZERO,) * 3
+    corner, shift = (
+        (half[0] if half[0] < INF else ZERO, half[1] if half[1] < INF else ZERO, half[2]),
+        (ZERO, ZERO, ZERO),
+    )
     if entry.mapping == TRUE_SCALE:  # from the world's origin, so that it runs on from one geom to the next
         corner, shift = shift, vec(entry.centre)
     look, density, hand, readable = _look(tile, entry), max(scale[0], scale[1]), entry.hand, entry.mapping > CUBE

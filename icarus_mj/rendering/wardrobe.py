@@ -54,7 +54,9 @@ class Wardrobe:
         light = draw_light(self._cfg, keys, len(stock.skies), stock.user_skies, max(map(len, places)))
         floors = self._worlds.extent[ids, 0, 2]
         lighting, lights = photo_lights(light, stock.probes, places, floors) if self._photo else flat_lights(light)
-        self.lighting.view(np.uint8).reshape(len(self.lighting), -1)[ids] = lighting.view(np.uint8).reshape(len(ids), -1)
+        self.lighting.view(np.uint8).reshape(len(self.lighting), -1)[ids] = lighting.view(np.uint8).reshape(
+            len(ids), -1
+        )
         self.lights.view(np.uint8)[ids, : lights[0].nbytes] = lights.view(np.uint8)
         for i, scene in zip(ids.tolist(), scenes, strict=True):
             self._own.put(i, self._once(scene, self._surfaces_of) if scene.materials else _NOTHING)
@@ -107,7 +109,11 @@ def dressed(scene: Scene, looks: LooksConfig, split: str, key: np.uint64) -> Sce
 
     lit, light = wardrobe.lighting[0], draw_light(looks, keys, len(stock.skies), stock.user_skies, 0)
     sky, outdoors = stock.skies[light.sky[0]].radiance, not len(lamp_places(scene))
-    sky = np.roll(sky, -round(light.turn[0] / np.pi * len(sky)), 1) * lit["probe_gain"] / stock.probes[light.sky[0]]["gain"]
+    sky = (
+        np.roll(sky, -round(light.turn[0] / np.pi * len(sky)), 1)
+        * lit["probe_gain"]
+        / stock.probes[light.sky[0]]["gain"]
+    )
     color = tuple((sky[: len(sky) // 2].mean((0, 1)).clip(0, 1) ** (1 / 2.2)).tolist())
     ambient = (0.0, 0.0, 0.0) if outdoors else tuple(lit["ambient"].tolist())
     lighting = Lighting(wardrobe.lights[0, : lit["count"]], ambient, sky=color, probe=sky, probe_lights=outdoors)

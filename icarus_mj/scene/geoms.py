@@ -71,7 +71,9 @@ def moved(geom: Array, keys: Array, time_s: Real) -> Vec:
     played = (time_s + geom.phase_s) / geom.key_s % max(2 * last, 1)
     at = min(last - abs(played - last), last) if last else 0.0
     before = max(min(int(at), last - 1), 0)
-    return mixed(vec(keys[geom.first_key + before]), vec(keys[geom.first_key + min(before + 1, last)]), F32(at - before))
+    return mixed(
+        vec(keys[geom.first_key + before]), vec(keys[geom.first_key + min(before + 1, last)]), F32(at - before)
+    )
 
 
 @scalar

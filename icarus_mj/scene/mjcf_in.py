@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from icarus_mj.errors import InputError
 from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, GEOM, PLANE, SPHERE
+from icarus_mj.scene.guess import guess_looks
 from icarus_mj.scene.scene import LIGHT, MAX_LIGHTS, Color, Lighting, Material, Scene
 
 MAX_GEOMS = 20_000
@@ -41,6 +42,7 @@ def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:
     if not np.abs(np.concatenate([data.geom_xpos, data.site_xpos])).max() <= MAX_COORDINATE_M:
         raise InputError(f"{name}: geoms and sites must lie within {MAX_COORDINATE_M:.0f} m of the origin")
     geoms, materials = read_geoms(model, data)
+    geoms["look"] = guess_looks(geoms, [model.geom(g).name for g in range(model.ngeom)], data.site_xpos[start])
     facing = data.site_xmat[start].reshape(3, 3)[:, 0]
     distance = math.dist(data.site_xpos[start], data.site_xpos[goal]) if goal >= 0 else 0.0
     return Scene(
@@ -136,6 +138,7 @@ def _lighting(model: mujoco.MjModel, data: mujoco.MjData) -> Lighting:
     lights["cos_cutoff"] = np.where(spot, np.cos(np.radians(model.light_cutoff[on])), -1.0)
     lights["exponent"] = np.where(spot, model.light_exponent[on], 0.0)
     lights["directional"] = model.light_type[on] == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
+    lights["shadow"], lights["radius"] = model.light_castshadow[on], model.light_bulbradius[on]
     head = model.vis.headlight
     head_on = head.active != 0  # the default, "auto", is on in MuJoCo's classic renderer
     skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)

@@ -1,9 +1,9 @@
 import numpy as np
+from randomization.textures import texture_bank
 from scipy import stats
 
 from randomization.looks import LooksConfig, draw_looks
 from randomization.streams import episode_keys, fork, normal, uniform
-from randomization.textures import texture_bank
 
 WORLDS = np.arange(2000)
 

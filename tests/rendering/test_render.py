@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from icarus_mj import InputError, corridor, load_map, render, save_map
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.rendering.nearness import nearness
-from icarus_mj.rendering.renderer import dressed
+from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.worlds import Worlds
 from randomization.looks import LooksConfig
 from randomization.streams import episode_keys

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from icarus_mj import InputError, corridor, load_map, render, save_map
-from icarus_mj.rendering.renderer import dressed
+from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.geoms import BARE
 from randomization.looks import LooksConfig
 
