@@ -29,7 +29,7 @@ def shade_fast(tile: Array, lighting: Array, lights: Array, texels: Array) -> No
                 offset = along(lamp, at(tile.ray, i), -tile.depth[i])
                 distance = norm(offset) + TINY
                 to_lamp = scaled(offset, ONE / distance)
-                strength = lamp_strength(to_lamp, distance, axis, cone, fade)
+                strength = lamp_strength(to_lamp, distance, axis, cone, fade, False)
                 _add_light(tile, i, color, dot(to_lamp, at(tile.normal, i)) * strength)
     for i in range(PIXELS):
         tile.pixel[i] = I32(texels[np.uint32(tile.texel[i])])

@@ -66,7 +66,7 @@ def photo_lights(light: Light, probes: NDArray[np.void], places: Sequence[np.nda
         3.0 * light.lamps[..., None] * light.lamp_color[:, None],
     )
     lamps["attenuation"][..., 0], lamps["attenuation"][..., 2] = 0.6, 4.0 / height**2
-    lamps["exponent"], lamps["radius"], lamps["reach"] = 0.7, BULB_M, REACH * height
+    lamps["exponent"], lamps["radius"], lamps["reach"] = 1.0, BULB_M, REACH * height
     return lighting, lights
 
 

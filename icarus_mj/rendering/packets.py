@@ -32,7 +32,7 @@ def begin_walk(tile: Array, nodes: Array, origin: Vec, cone: tuple[Vec, Vec], pa
 
 @lean
 def next_part(tile: Array, nodes: Array, farthest: Real, smallest: Real) -> int:
-    """Another part that a ray may meet before `farthest`, the nearer ones mostly first; or −1.
+    """Another part that a ray may meet before `farthest`, or −1. If `tile.sorts`, nearer ones mostly come first.
 
     Boxes with no side as long as `smallest` are passed over.
     """
@@ -93,6 +93,6 @@ def _open(tile: Array, nodes: Array, index: int, rays: np.uint64, farthest: Real
         met = np.uint32(met | np.uint32(tile.lane[i] < INF) << i)
     while met:
         slot, met = trailing_zeros(met), np.uint32(met & (met - 1))
-        push_sorted(tile.item, tile.rank, bottom, size, index * WIDTH + slot, tile.lane[slot])
+        push_sorted(tile.item, tile.rank, bottom if tile.sorts else size, size, index * WIDTH + slot, tile.lane[slot])
         size += 1
     tile.size = size

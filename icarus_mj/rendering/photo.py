@@ -51,7 +51,7 @@ from icarus_mj.scalars import (
 
 SUN_M = F32(1e5)  # a directional light is a lamp this far away
 GLOW = F32(14)  # the radiance that an emission of 1 adds, above its own. Lamps outshine their rooms.
-U32, U64 = np.uint32, np.uint64
+U64 = np.uint64
 
 
 @stage
@@ -110,11 +110,11 @@ def _read_textures(tile: Array, texels: Array) -> None:
         )
     for k in range(4):
         for i in range(PIXELS):
-            tile.words[k, i] = texels[tile.corner[k, i]]
+            word = texels[tile.corner[k, i]]
+            tile.words[k, i], tile.details[k, i] = word, word >> U64(32)
     for i in range(PIXELS):
-        a, b, c, d = tile.words[0, i], tile.words[1, i], tile.words[2, i], tile.words[3, i]
-        texel = blended((U32(a), U32(b), U32(c), U32(d)), tile.u[i], tile.v[i])
-        detail = blended((_high(a), _high(b), _high(c), _high(d)), tile.u[i], tile.v[i])
+        texel = blended(_four(tile.words, i), tile.u[i], tile.v[i])
+        detail = blended(_four(tile.details, i), tile.u[i], tile.v[i])
         tint, finish = tile.tint[i], tile.finish[i]
         color, glow = reflectance(texel, tint), byte(tint, 24)
         set_at(
@@ -132,57 +132,69 @@ def _read_textures(tile: Array, texels: Array) -> None:
 
 
 @lean
-def _high(word: int) -> int:
-    return U32(word >> U64(32))
+def _four(words: Array, i: int) -> tuple[int, int, int, int]:
+    return words[0, i], words[1, i], words[2, i], words[3, i]
 
 
 @stage
 def _shine(tile: Array, shapes: Array, looks: Array, light: Array, bounce: Vec, box: Array) -> None:
     """Adds one light to `color`, and what comes back of it from the room to `fill`."""
-    lamp, axis, color, fade = vec(light.pos), vec(light.dir), vec(light.color), vec(light.attenuation)
-    radius, cone, falloff = light.radius, (light.cos_cutoff, light.exponent), ZERO
+    lamp, color, radius, (low, high) = vec(light.pos), vec(light.color), light.radius, box
     if light.directional:
-        lamp, radius, cone = along(vec(tile.eye), axis, -SUN_M), radius * SUN_M, (-F32(2), ZERO)
-        fade, bounce = (ONE, ZERO, ZERO), (ZERO, ZERO, ZERO)
-    elif light.reach:
-        low, high = box
-        gap = minus(
-            lamp, (clamp(lamp[0], low[0], high[0]), clamp(lamp[1], low[1], high[1]), clamp(lamp[2], low[2], high[2]))
-        )
-        falloff = ONE / (light.reach * light.reach)
-        if dot(gap, gap) * falloff >= ONE:
+        lamp, radius = along(vec(tile.eye), vec(light.dir), -SUN_M), radius * SUN_M
+        lit = max(color) > ZERO and _face_sun(tile, scaled(vec(light.dir), -ONE))
+    else:
+        nearest = clamp(lamp[0], low[0], high[0]), clamp(lamp[1], low[1], high[1]), clamp(lamp[2], low[2], high[2])
+        if ZERO < light.reach < norm(minus(lamp, nearest)):
             return
-    back, lit = times(color, bounce), I32(0)
-    softened = fade[0] + F32(4) * fade[2]  # light from the room comes from no single place
-    for i in range(PIXELS):
-        to_lamp, distance = _towards(lamp, at(tile.point, i))
-        square, facing = distance * distance, dot(to_lamp, at(tile.normal, i))
-        window = saturate(ONE - square * falloff)
-        window *= window
-        strength = window * lamp_strength(to_lamp, distance, axis, cone, fade)
-        tile.share[i], tile.cover[i] = strength * saturate(F32(8) * facing), ZERO
-        wanted = (strength > ZERO) & (facing > ZERO) & (tile.part[i] >= 0)
-        tile.limit[i], lit = ONE if wanted else -ONE, I32(lit | I32(wanted))
-        returned = window * (F32(0.8) + F32(0.2) * facing) / (softened + distance * fade[1] + HALF * square * fade[2])
-        set_at(tile.fill, i, along(at(tile.fill, i), back, returned))
-    if not lit:
+        if light.exponent == 0 or light.exponent == 1:  # these need no power
+            lit = _face_lamp(tile, light, times(color, bounce), True)
+        else:
+            lit = _face_lamp(tile, light, times(color, bounce), False)
+    if not lit or (light.shadow and not cast_shadows(tile, shapes, looks, light, lamp, radius, box)):
         return
-    if light.shadow:
-        cast_shadows(tile, shapes, looks, light, lamp, radius, box)
     for i in range(PIXELS):
-        to_lamp, distance = _towards(lamp, at(tile.point, i))
-        width = lesser(tile.roughness[i] * tile.roughness[i] + HALF * radius / distance, ONE)  # a large bulb blurs it
+        to_lamp = scaled(minus(lamp, at(tile.point, i)), tile.nearness[i])
+        width = lesser(tile.roughness[i] * tile.roughness[i] + HALF * radius * tile.nearness[i], ONE)  # bulbs blur it
         normal, clear = at(tile.tangent, i), saturate(ONE - tile.cover[i])
         response = lamp_response(at(tile.albedo, i), at(tile.mirror, i), width, normal, at(tile.ray, i), to_lamp)
-        share = tile.share[i] * clear * clear * (F32(3) - F32(2) * clear) if tile.part[i] >= 0 else ZERO
+        share = tile.share[i] * clear * clear * (F32(3) - F32(2) * clear)
         set_at(tile.color, i, along(at(tile.color, i), times(response, color), share))
 
 
 @lean
-def _towards(lamp: Vec, point: Vec) -> tuple[Vec, Real]:
-    offset = minus(lamp, point)
-    distance = norm(offset) + TINY
-    return scaled(offset, ONE / distance), distance
+def _face_sun(tile: Array, to_sun: Vec) -> bool:
+    lit = I32(0)
+    for i in range(PIXELS):
+        lit = I32(lit | _face(tile, i, ONE, dot(to_sun, at(tile.normal, i)), ONE / SUN_M))
+    return lit != 0
+
+
+@lean
+def _face_lamp(tile: Array, light: Array, back: Vec, whole: bool) -> bool:
+    lamp, axis, fade, cone = vec(light.pos), vec(light.dir), vec(light.attenuation), (light.cos_cutoff, light.exponent)
+    falloff, lit = ONE / (light.reach * light.reach) if light.reach else ZERO, I32(0)
+    softened = fade[0] + F32(4) * fade[2]  # light from the room comes from no single place
+    for i in range(PIXELS):
+        offset = minus(lamp, at(tile.point, i))
+        square = dot(offset, offset) + TINY
+        nearness, window = ONE / np.sqrt(square), saturate(ONE - square * falloff)
+        to_lamp, distance, window = scaled(offset, nearness), square * nearness, window * window
+        facing = dot(to_lamp, at(tile.normal, i))
+        lit = I32(
+            lit | _face(tile, i, window * lamp_strength(to_lamp, distance, axis, cone, fade, whole), facing, nearness)
+        )
+        returned = window * (F32(0.8) + F32(0.2) * facing) / (softened + distance * fade[1] + HALF * square * fade[2])
+        set_at(tile.fill, i, along(at(tile.fill, i), back, returned))
+    return lit != 0
+
+
+@lean
+def _face(tile: Array, i: int, strength: Real, facing: Real, nearness: Real) -> int:
+    """Notes a light's unshadowed share of a pixel, and returns 1 if there is any. Bumps catch none from behind."""
+    share = strength * saturate(F32(16) * facing) if tile.part[i] >= 0 else ZERO
+    tile.share[i], tile.cover[i], tile.nearness[i], tile.limit[i] = share, ZERO, nearness, ONE if share > ZERO else -ONE
+    return I32(share > ZERO)
 
 
 @stage

@@ -23,18 +23,18 @@ def _each(kind: str, names: str, *shape: int) -> list[tuple[str, str, tuple[int,
 _FIELDS = [
     # Of each pixel. Vectors are in the world frame.
     *_each("f4", "ray inverse normal tangent point albedo mirror fill color", 3, PIXELS),
-    *_each("f4", "depth limit lands u v side roughness share cover open", PIXELS),
+    *_each("f4", "depth limit lands u v side roughness share cover nearness open", PIXELS),
     *_each("i4", "part texel tint finish pixel", PIXELS),
     *_each("u4", "corner", 4, PIXELS),
     *_each("f4", "patch", 3, PIXELS + 16),
-    *_each("u8", "words", 4, PIXELS),
+    *_each("u4", "words details", 4, PIXELS),
     # Of the walk through the tree.
     *_each("f4", "lane", WIDTH),
     *_each("f4", "rank", DEPTH),
     *_each("i4", "item", DEPTH),
     *_each("f4", "origin slowest fastest", 3),
     *_each("f4", "pad near"),
-    *_each("i4", "size dense"),
+    *_each("i4", "size dense sorts"),
     # Of the view.
     *_each("f4", "optics", 7),
     *_each("f4", "eye", 3),

@@ -17,6 +17,7 @@ from icarus_mj.scalars import (
     cross,
     dot,
     greater,
+    lesser,
     mixed,
     plus,
     saturate,
@@ -30,10 +31,11 @@ GLASSY = F32(0.04)  # what a non-metal reflects head on
 
 
 @scalar
-def lamp_strength(to_lamp: Vec, distance: Real, axis: Vec, cone: tuple[Real, Real], fade: Vec) -> Real:
-    """The share of a lamp's colour that arrives, as in MuJoCo. `cone`: cosine and exponent."""
+def lamp_strength(to_lamp: Vec, distance: Real, axis: Vec, cone: tuple[Real, Real], fade: Vec, whole: bool) -> Real:
+    """The share of a lamp's colour that arrives, as in MuJoCo. `cone`: cosine and exponent, 0 or 1 if `whole`."""
     off_axis = -dot(to_lamp, axis)
-    strength = _spot_fade(cone[1], off_axis) / (fade[0] + distance * (fade[1] + fade[2] * distance))
+    spot = ONE + cone[1] * (off_axis - ONE) if whole else _spot_fade(cone[1], off_axis)
+    strength = spot / (fade[0] + distance * (fade[1] + fade[2] * distance))
     return ZERO if off_axis < cone[0] else strength
 
 
@@ -101,12 +103,12 @@ def split_metal(color: Vec, metal: Real) -> tuple[Vec, Vec]:
 def lamp_response(albedo: Vec, mirror: Vec, width: Real, normal: Vec, to_eye: Vec, to_lamp: Vec) -> Vec:
     """π × the reflectance function × the cosine: Lambert under a GGX lobe of `width` (roughness squared)."""
     lit, seen = greater(dot(normal, to_lamp), ZERO), greater(dot(normal, to_eye), F32(1e-3))
-    halfway = unit(plus(to_eye, to_lamp))
-    facing, square = dot(normal, halfway), width * width
-    spread = facing * facing * (square - ONE) + ONE
+    # Of the halfway vector: its squared cosines with the eye and with the normal.
+    to_halfway, square = greater(HALF + HALF * dot(to_eye, to_lamp), F32(1e-4)), width * width
+    spread = lesser((lit + seen) * (lit + seen) / (F32(4) * to_halfway), ONE) * (square - ONE) + ONE
     shadowing = F32(2) * lit * seen * (ONE - width) + width * (lit + seen)  # Hammon's fit to Smith's term
     gloss = HALF * square / greater(spread * spread * shadowing, TINY)
-    fresnel = mixed(mirror, WHITE, _fifth(ONE - saturate(dot(to_eye, halfway))))
+    fresnel = mixed(mirror, WHITE, _fifth(ONE - np.sqrt(to_halfway)))
     return scaled(along(scaled(albedo, ONE - GLASSY), fresnel, gloss), lit)
 
 

@@ -10,6 +10,7 @@ from icarus_mj.rendering.records import LEAFY
 from icarus_mj.rendering.scratch import PIXELS, at, bounds, set_at
 from icarus_mj.scalars import (
     F32,
+    HALF,
     I32,
     INF,
     ONE,
@@ -21,11 +22,14 @@ from icarus_mj.scalars import (
     clamp,
     columns,
     dot,
+    greater,
     into,
     lesser,
     minus,
+    mixed,
     plus,
     saturate,
+    scaled,
     vec,
 )
 from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE, TRIANGLE, local_distance, moved
@@ -36,14 +40,17 @@ DARKEST = F32(0.72)  # the share of ambient light that a corner loses
 
 
 @stage
-def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: Vec, radius: Real, box: Array) -> None:
-    """Adds up in `cover` how much of a lamp is hidden from the pixels whose `limit` is 1. `box` holds their points."""
+def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: Vec, radius: Real, box: Array) -> bool:
+    """Adds up in `cover` how much of a lamp is hidden from the pixels whose `limit` is 1. `box` holds their points.
+
+    Returns whether any is still lit.
+    """
     parts, nodes, patches, keys = shapes
     pad = lesser(radius, SUN_PAD_M) if light.directional else radius
     if len(patches):  # triangles cast hard shadows, and padding would draw in thousands of them
         radius = pad = ZERO
     pad += F32(0.02) if light.directional else F32(1e-3)
-    tile.dense = len(nodes) > DENSE_NODES
+    tile.dense, tile.sorts = len(nodes) > DENSE_NODES, False
     if tile.dense:
         for i in range(PIXELS):
             set_at(tile.inverse, i, inverse_of(minus(at(tile.point, i), lamp)))
@@ -52,7 +59,7 @@ def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: V
     while lit:
         g = next_part(tile, nodes, INF, ZERO)
         if g < 0:
-            return
+            break
         part = parts[g]
         centre = plus(vec(part.pos), moved(part, keys, tile.time_s))
         # As in MuJoCo, what lies behind a directional light's place casts no shadow.
@@ -63,8 +70,7 @@ def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: V
         if part.kind == TRIANGLE:
             lit = _cover(tile, TRIANGLE, part, beam)
         elif part.kind in (BOX, PLANE):
-            outside = (abs(source[0]) > half[0]) | (abs(source[1]) > half[1]) | (abs(source[2]) > half[2])
-            if outside and not _before(tile, part, centre, source):
+            if _between(part, centre, source, box) and not _before(tile, part, centre, source):
                 lit = _cover(tile, BOX, part, beam)
         elif not light.directional and local_distance(part.kind, half, source) <= ZERO:
             continue  # the lamp's own shade
@@ -76,6 +82,20 @@ def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: V
             lit = _cover(tile, FOLIAGE, part, beam)
         else:
             lit = _cover(tile, ELLIPSOID, part, beam)
+    return lit
+
+
+@lean
+def _between(part: Array, centre: Vec, source: Vec, box: Array) -> bool:
+    """Whether the lamp is outside a box, with no face that has both it and all of `box` in front."""
+    middle, spread = minus(mixed(box[0], box[1], HALF), centre), scaled(minus(box[1], box[0]), HALF)
+    outside, apart = False, False
+    for i in range(3):
+        axis, beyond = (part.rot[0, i], part.rot[1, i], part.rot[2, i]), abs(source[i]) > part.half[i]
+        reach = dot((abs(axis[0]), abs(axis[1]), abs(axis[2])), spread)
+        outside |= beyond
+        apart |= beyond & (np.copysign(ONE, source[i]) * dot(axis, middle) - reach > part.half[i])
+    return outside & (not apart)
 
 
 @lean
@@ -83,7 +103,7 @@ def _before(tile: Array, part: Array, centre: Vec, source: Vec) -> bool:
     """Whether every lit point is on the lamp's side of a box's broadest face, as with the walls of its room."""
     half = vec(part.half)
     axis = 2 if half[2] <= lesser(half[0], half[1]) else 0 if half[0] < half[1] else 1
-    if abs(source[axis]) <= half[axis]:
+    if abs(source[axis]) <= half[axis] or half[axis] > F32(0.2):
         return False
     side, behind = np.copysign(ONE, source[axis]), I32(0)
     outward = (side * part.rot[0, axis], side * part.rot[1, axis], side * part.rot[2, axis])
@@ -112,18 +132,19 @@ def _cover(tile: Array, kind: int, part: Array, beam: Array) -> bool:
 def find_open(tile: Array, shapes: Array) -> None:
     """Fills in `open`: the share of ambient light that reaches each pixel. It fades in as things come near."""
     parts, nodes, _, keys = shapes
-    fade, nearest, farthest = lesser(REACH_M / tile.optics[1], F32(40)), I32(0x7F800000), I32(0)
+    fade, nearest = lesser(REACH_M / tile.optics[1], F32(40)), I32(0x7F800000)
     for i in range(PIXELS):
-        tile.open[i], depth = ZERO, tile.depth[i]
-        set_at(tile.fill, i, along(at(tile.point, i), at(tile.normal, i), REACH_M))
-        nearest, farthest = (
-            min(nearest, F32(depth).view(I32)),
-            max(farthest, F32(depth if depth < fade else 0).view(I32)),
-        )
-    if farthest:
-        tile.dense, span = False, (I32(nearest).view(F32), I32(farthest).view(F32))
-        begin_walk(tile, nodes, vec(tile.eye), bounds(tile.ray), F32(1.6) * REACH_M, span)
-    while farthest:
+        tile.open[i], nearest = ZERO, min(nearest, F32(tile.depth[i]).view(I32))
+    first, eye, near = I32(nearest).view(F32), vec(tile.eye), I32(nearest).view(F32) < fade
+    if near:
+        for i in range(PIXELS):  # far pixels stand in front, so as not to widen the box
+            probe = along(at(tile.point, i), at(tile.normal, i), REACH_M)
+            set_at(tile.fill, i, probe if tile.depth[i] < fade else along(eye, at(tile.ray, i), first))
+        low, high = bounds(tile.fill)
+        tile.dense = tile.sorts = False
+        # The ends of this cone's rays fill the box. A probe's own surface is just out of reach.
+        begin_walk(tile, nodes, low, ((ZERO, ZERO, ZERO), minus(high, low)), F32(0.98) * REACH_M, (ONE, ONE))
+    while near:
         g = next_part(tile, nodes, INF, SMALLEST_M)
         if g < 0:
             break
@@ -143,12 +164,12 @@ def find_open(tile: Array, shapes: Array) -> None:
         else:
             _crowd(tile, ELLIPSOID, part, centre)
     for i in range(PIXELS):
-        near = saturate(F32(2) - F32(2) * tile.depth[i] / fade)
-        tile.open[i] = ONE - DARKEST * near * tile.open[i] * (F32(0.4) + F32(0.6) * tile.open[i])
+        shown = saturate(F32(2) - F32(2) * tile.depth[i] / fade)
+        tile.open[i] = ONE - DARKEST * shown * tile.open[i] * (F32(0.4) + F32(0.6) * tile.open[i])
 
 
 @lean
 def _crowd(tile: Array, kind: int, part: Array, centre: Vec) -> None:
-    half, axes = vec(part.half), columns(part.rot)
+    half, axes, zero = vec(part.half), columns(part.rot), F32(tile.zero)  # see `pick`
     for i in range(PIXELS):
-        tile.open[i] = np.maximum(tile.open[i], crowded(kind, half, into(axes, minus(at(tile.fill, i), centre))))
+        tile.open[i] = greater(crowded(kind, half, into(axes, minus(at(tile.fill, i), centre))), tile.open[i] + zero)

@@ -50,7 +50,7 @@ def trace(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool)
     nodes, farthest = shapes[1], INF
     for i in range(PIXELS):
         tile.limit[i], tile.part[i] = INF if tile.lands[i] > ZERO else ZERO, -1
-    tile.dense = len(nodes) > DENSE_NODES
+    tile.dense, tile.sorts = len(nodes) > DENSE_NODES, True
     if tile.dense:
         for i in range(PIXELS):
             set_at(tile.inverse, i, inverse_of(at(tile.ray, i)))

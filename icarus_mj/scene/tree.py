@@ -82,7 +82,7 @@ def _build(parts: Array, keys: Array, nodes: Array) -> int:
         own = last - first if last - first <= WIDTH else _hoist(boxes, order[first:last], around)
         groups = [(k, k + 1) for k in range(first, first + own)]
         if own < last - first:
-            groups += _split(boxes, order, first + own, last, WIDTH - own)
+            groups = _split(boxes, order, first + own, last, WIDTH - own) + groups[::-1]  # the largest on top
         for slot, (start, stop) in enumerate(groups):
             _enclose(boxes, order[start:stop], around)
             for axis in range(3):
