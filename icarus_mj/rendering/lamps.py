@@ -16,9 +16,9 @@ from icarus_mj.scene.scene import LIGHT, MAX_LIGHTS, Scene
 from randomization.looks import SUNS, Light
 
 SPACING_M, DROP_M = 5.0, 0.08  # of the lamps that are hung under a bare map's ceiling
-BULB_M, REACH = 0.25, 3.0  # a lamp's radius; and how far it carries, in its heights above the floor
+BULB_M, REACH = 0.2, 2.3  # a lamp's radius; and how far it carries, in its heights above the floor
 SUN_RAD, SUN_PLACE_M = 0.008, 1000.0
-ROOM_AMBIENT, ROOM_BOUNCE = 0.07, (0.2, 0.19, 0.17)
+ROOM_AMBIENT, ROOM_BOUNCE = 0.085, (0.17, 0.16, 0.145)
 Records = tuple[NDArray[np.void], NDArray[np.void]]  # (N,) LIGHTING and (N, L) LIGHT
 
 _HUNG: WeakKeyDictionary[Scene, NDArray[np.float64]] = WeakKeyDictionary()

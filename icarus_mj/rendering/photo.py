@@ -62,7 +62,7 @@ def shade_photo(tile: Array, shapes: Array, looks: Array, lighting: Array, light
         find_open(tile, shapes)
     _read_textures(tile, texels)
     if solid:
-        box = bounds(tile.point)
+        box = bounds(tile.point, tile.part)
         for k in range(lighting.count):
             _shine(tile, shapes, looks, lights[k], vec(lighting.bounce), box)
     _finish(tile, lighting)
@@ -71,9 +71,9 @@ def shade_photo(tile: Array, shapes: Array, looks: Array, lighting: Array, light
 @stage
 def _place(tile: Array, lighting: Array) -> bool:
     """Finds each pixel's point, or else its place on the sky. Returns whether any has a point."""
-    eye, zero, nearest, sky = vec(tile.eye), tile.zero, I32(0x7F800000), I32(0)
+    eye, zero, solid, sky = vec(tile.eye), tile.zero, I32(-1), I32(0)
     for i in range(PIXELS):
-        nearest, sky = min(nearest, F32(tile.depth[i]).view(I32)), min(sky, tile.part[i])
+        solid, sky = max(solid, tile.part[i]), min(sky, tile.part[i])
     if sky:
         (cos, sin), side = lighting.probe_turn, level_side(lighting.probe_side, F32(0.25) * tile.optics[1])
         start = I32(lighting.probe + level_start(side))
@@ -88,12 +88,11 @@ def _place(tile: Array, lighting: Array) -> bool:
             )
             pick_at(zero, empty, tile.normal, i, (ZERO, ZERO, ONE))
             pick_at(zero, empty, tile.tangent, i, (ONE, ZERO, ZERO))
-    stand_in = lesser(I32(nearest).view(F32), F32(1e3))  # for the sky, so that it does not widen the tile's box
     for i in range(PIXELS):
-        depth = tile.depth[i] if tile.part[i] >= 0 else stand_in
+        depth = tile.depth[i] if tile.part[i] >= 0 else ONE
         lift = F32(2e-3) + F32(2e-4) * depth  # clear of its own surface
         set_at(tile.point, i, along(along(eye, at(tile.ray, i), depth), at(tile.normal, i), lift))
-    return nearest != 0x7F800000
+    return solid >= 0
 
 
 @stage
@@ -151,7 +150,7 @@ def _shine(tile: Array, shapes: Array, looks: Array, light: Array, bounce: Vec, 
             lit = _face_lamp(tile, light, times(color, bounce), True)
         else:
             lit = _face_lamp(tile, light, times(color, bounce), False)
-    if not lit or (light.shadow and not cast_shadows(tile, shapes, looks, light, lamp, radius, box)):
+    if not lit or (light.shadow and not cast_shadows(tile, shapes, looks, light, lamp, radius)):
         return
     for i in range(PIXELS):
         to_lamp = scaled(minus(lamp, at(tile.point, i)), tile.nearness[i])
@@ -184,7 +183,7 @@ def _face_lamp(tile: Array, light: Array, back: Vec, whole: bool) -> bool:
         lit = I32(
             lit | _face(tile, i, window * lamp_strength(to_lamp, distance, axis, cone, fade, whole), facing, nearness)
         )
-        returned = window * (F32(0.8) + F32(0.2) * facing) / (softened + distance * fade[1] + HALF * square * fade[2])
+        returned = window * (F32(0.72) + F32(0.28) * facing) / (softened + distance * fade[1] + HALF * square * fade[2])
         set_at(tile.fill, i, along(at(tile.fill, i), back, returned))
     return lit != 0
 

@@ -104,13 +104,15 @@ def unordered(rank: int) -> Real:
 
 
 @scalar
-def bounds(vectors: Array) -> tuple[Vec, Vec]:
-    """The least and the greatest of each component of a tile's vectors."""
-    low_x = low_y = low_z = I32(0x7FFFFFFF)
-    high_x = high_y = high_z = I32(-0x80000000)
+def bounds(vectors: Array, chosen: Array) -> tuple[Vec, Vec]:
+    """The least and the greatest of each component of a tile's vectors, where `chosen` is not negative."""
+    low_x = low_y = low_z = most = I32(0x7FFFFFFF)
+    high_x = high_y = high_z = least = I32(-0x80000000)
     for i in range(PIXELS):
         x, y, z = ordered(vectors[0, i]), ordered(vectors[1, i]), ordered(vectors[2, i])
-        low_x, low_y, low_z = min(low_x, x), min(low_y, y), min(low_z, z)
-        high_x, high_y, high_z = max(high_x, x), max(high_y, y), max(high_z, z)
+        floor = most if chosen[i] < 0 else least
+        low_x, low_y, low_z = min(low_x, max(x, floor)), min(low_y, max(y, floor)), min(low_z, max(z, floor))
+        cap = I32(~floor)
+        high_x, high_y, high_z = max(high_x, min(x, cap)), max(high_y, min(y, cap)), max(high_z, min(z, cap))
     low = unordered(low_x), unordered(low_y), unordered(low_z)
     return low, (unordered(high_x), unordered(high_y), unordered(high_z))

@@ -85,5 +85,5 @@ def _bell(first: int, second: int, shift: int) -> Real:
 def stored(light: Real, grain: Real) -> int:
     """A byte, by a camera's tone curve: a toe, a shoulder and gamma. `grain` is the noise as it would be at white."""
     x = greater(light + grain * np.sqrt(greater(light, ZERO) + F32(0.03)), ZERO)
-    shown = np.sqrt(saturate(x * (F32(1.03) * x + F32(0.1)) / (x * (x + F32(0.5)) + F32(0.055))))
+    shown = np.sqrt(saturate(x * (F32(1.02) * x + F32(0.05)) / (x * (x + F32(0.25)) + F32(0.09))))
     return I32(F32(255) * shown + HALF)

@@ -36,12 +36,13 @@ from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE
 
 SUN_PAD_M = F32(0.15)  # the widest that the edge of a shadow in sunlight gets
 SMALLEST_M = F32(0.2)  # smaller things occlude no ambient light
-DARKEST = F32(0.72)  # the share of ambient light that a corner loses
+FADE_PIXELS = F32(1.5)  # ambient occlusion is left out where its reach would look narrower
+DARKEST = F32(0.68)  # the share of ambient light that a corner loses
 
 
 @stage
-def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: Vec, radius: Real, box: Array) -> bool:
-    """Adds up in `cover` how much of a lamp is hidden from the pixels whose `limit` is 1. `box` holds their points.
+def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: Vec, radius: Real) -> bool:
+    """Adds up in `cover` how much of a lamp is hidden from the pixels whose `limit` is 1.
 
     Returns whether any is still lit.
     """
@@ -50,7 +51,7 @@ def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: V
     if len(patches):  # triangles cast hard shadows, and padding would draw in thousands of them
         radius = pad = ZERO
     pad += F32(0.02) if light.directional else F32(1e-3)
-    tile.dense, tile.sorts = len(nodes) > DENSE_NODES, False
+    tile.dense, tile.sorts, box = len(nodes) > DENSE_NODES, False, bounds(tile.point, tile.limit)
     if tile.dense:
         for i in range(PIXELS):
             set_at(tile.inverse, i, inverse_of(minus(at(tile.point, i), lamp)))
@@ -132,15 +133,12 @@ def _cover(tile: Array, kind: int, part: Array, beam: Array) -> bool:
 def find_open(tile: Array, shapes: Array) -> None:
     """Fills in `open`: the share of ambient light that reaches each pixel. It fades in as things come near."""
     parts, nodes, _, keys = shapes
-    fade, nearest = lesser(REACH_M / tile.optics[1], F32(40)), I32(0x7F800000)
+    fade, near = lesser(REACH_M / (FADE_PIXELS * tile.optics[1]), F32(40)), I32(0)
     for i in range(PIXELS):
-        tile.open[i], nearest = ZERO, min(nearest, F32(tile.depth[i]).view(I32))
-    first, eye, near = I32(nearest).view(F32), vec(tile.eye), I32(nearest).view(F32) < fade
+        tile.open[i], tile.limit[i], near = ZERO, fade - tile.depth[i], I32(near | I32(tile.depth[i] < fade))
+        set_at(tile.fill, i, along(at(tile.point, i), at(tile.normal, i), REACH_M))
     if near:
-        for i in range(PIXELS):  # far pixels stand in front, so as not to widen the box
-            probe = along(at(tile.point, i), at(tile.normal, i), REACH_M)
-            set_at(tile.fill, i, probe if tile.depth[i] < fade else along(eye, at(tile.ray, i), first))
-        low, high = bounds(tile.fill)
+        low, high = bounds(tile.fill, tile.limit)
         tile.dense = tile.sorts = False
         # The ends of this cone's rays fill the box. A probe's own surface is just out of reach.
         begin_walk(tile, nodes, low, ((ZERO, ZERO, ZERO), minus(high, low)), F32(0.98) * REACH_M, (ONE, ONE))

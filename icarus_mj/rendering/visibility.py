@@ -54,7 +54,7 @@ def trace(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool)
     if tile.dense:
         for i in range(PIXELS):
             set_at(tile.inverse, i, inverse_of(at(tile.ray, i)))
-    begin_walk(tile, nodes, vec(tile.eye), bounds(tile.ray), ZERO, (ZERO, INF))
+    begin_walk(tile, nodes, vec(tile.eye), bounds(tile.ray, tile.limit), ZERO, (ZERO, INF))
     while True:
         g = next_part(tile, nodes, farthest, ZERO)
         if g < 0:
