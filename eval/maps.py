@@ -11,7 +11,7 @@ from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.scene.corridor import LEVELS, corridor
-from icarus_mj.scene.mjcf_in import load_map
+from icarus_mj.scene.files import load_map
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
 from randomization.streams import episode_keys

@@ -21,7 +21,7 @@ from icarus_mj.policy.file import load_policy
 from icarus_mj.rendering.views import render
 from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.corridor import corridor
-from icarus_mj.scene.mjcf_in import load_map
+from icarus_mj.scene.files import load_map
 from icarus_mj.scene.mjcf_out import save_map
 from randomization.looks import LooksConfig
 from train.allocator import keep_freed_memory

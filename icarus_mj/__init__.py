@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from icarus_mj.policy.file import load_policy
     from icarus_mj.rendering.views import render
     from icarus_mj.scene.corridor import corridor
-    from icarus_mj.scene.mjcf_in import load_map
+    from icarus_mj.scene.files import load_map
     from icarus_mj.scene.mjcf_out import save_map
     from icarus_mj.scene.scene import Scene
 
@@ -25,7 +25,7 @@ _HOMES = {
     "InputError": "errors",
     "Scene": "scene.scene",
     "corridor": "scene.corridor",
-    "load_map": "scene.mjcf_in",
+    "load_map": "scene.files",
     "load_policy": "policy.file",
     "render": "rendering.views",
     "save_map": "scene.mjcf_out",

@@ -161,19 +161,15 @@ class Env:
         self._clearance[:] = swept_distance(worlds, self._all, path, self.dt_s) - self.fleet.airframe.radius
         np.minimum(self._min_clearance, self._clearance, out=self._min_clearance)
         offset = torch.from_numpy(path - worlds.goal[:, None])
-        move = offset.diff(dim=1)
-        length = move.norm(dim=-1)
-        self._path += length.sum(1).numpy()
-        # The nearest point to the goal on each physics step: a small goal is not jumped over.
-        share = (-(offset[:, :-1] * move).sum(-1) / length.square().clamp(min=1e-18)).clamp(0, 1)
-        nearest = (offset[:, :-1] + share[..., None] * move).norm(dim=-1).amin(1)
-        beyond = np.maximum(worlds.bounds[:, 0] - path[:, -1], path[:, -1] - worlds.bounds[:, 1]).max(1)
+        bounds = torch.from_numpy(worlds.bounds - worlds.goal[:, None])
+        radius, normal = torch.from_numpy(worlds.goal_radius), torch.from_numpy(worlds.goal_normal)
+        self._path += offset.diff(dim=1).norm(dim=-1).sum(1).numpy()
         clearance, ranges = torch.from_numpy(self._clearance).float(), offset[:, [0, -1]].norm(dim=-1).float()
         outcome = navigate.outcome(
             diverged=torch.from_numpy(self.fleet.diverged),
             clearance_m=clearance,
-            reached=nearest <= torch.from_numpy(worlds.goal_radius),
-            inside=torch.from_numpy(beyond <= 0),
+            reached=navigate.reached(offset, radius, normal, bounds),
+            inside=navigate.inside(offset[:, -1], bounds),
             late=torch.from_numpy((self.steps + 1) * self.dt_s > worlds.time_limit + 1e-9),
         )
         change = torch.from_numpy(command - self.last_action)
@@ -197,6 +193,7 @@ class Env:
     def _load_worlds(self, ids: Ids) -> Episodes:
         episodes = self.source.episodes(ids, self.episode[ids])
         self.worlds.put(ids, episodes.scenes)
+        self.worlds.pick_starts(ids, uniform(fork(episodes.keys, "place")))
         if self.renderer.worlds is not self.worlds:
             self.renderer.worlds.put(ids, generate(self.cfg.world, fork(episodes.keys, "blind")))
         self.renderer.dress(ids, episodes.keys)

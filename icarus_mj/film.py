@@ -101,11 +101,16 @@ def _with_vehicle(scene: Scene, model: mujoco.MjModel) -> tuple[Scene, NDArray[n
     data = mujoco.MjData(model)
     data.qpos[:3] = 0.0
     mujoco.mj_kinematics(model, data)
-    parts, materials = read_geoms(model, data)
+    parts, materials, meshes = read_geoms(model, data)
     parts["material"][parts["material"] >= 0] += len(scene.materials)
+    parts["index"] += len(scene.meshes)
     geoms = np.concatenate([scene.geoms, parts], dtype=parts.dtype)
     return dataclasses.replace(
-        scene, geoms=geoms, materials=scene.materials + materials, lamps=lamp_places(scene)
+        scene,
+        geoms=geoms,
+        materials=scene.materials + materials,
+        meshes=scene.meshes + meshes,
+        lamps=lamp_places(scene),
     ), parts
 
 

@@ -41,11 +41,12 @@ class Advice(NamedTuple):
 
 
 class Planner:
-    """Plans for a vehicle of `radius` in each of `worlds`, again whenever a world's scene is replaced."""
+    """Plans for a vehicle of `radius` in each of `worlds`, again whenever a world's scene or goal changes."""
 
     def __init__(self, worlds: Worlds, radius: float, cruise_m_s: float) -> None:
         self._worlds, self._radius, self._cruise = worlds, F32(radius), cruise_m_s
         self._planned: dict[int, Scene] = {}
+        self._goals = worlds.goal.copy()
         self._shapes, self._places = np.zeros((len(worlds), 3), np.int64), np.zeros((len(worlds), 4), np.float32)
         self._fields = np.zeros((len(worlds), 0), np.float32)
 
@@ -73,10 +74,11 @@ class Planner:
 
     def _plan(self) -> None:
         worlds = self._worlds
-        ids = np.array([i for i, scene in worlds.scenes.items() if self._planned.get(i) is not scene])
+        shifted = (self._goals != worlds.goal).any(1).tolist()
+        ids = np.array([i for i, scene in worlds.scenes.items() if self._planned.get(i) is not scene or shifted[i]])
         if not len(ids):
             return
-        self._planned = dict(worlds.scenes)
+        self._planned, self._goals = dict(worlds.scenes), worlds.goal.copy()
         low, size = worlds.extent[ids, 0], np.diff(worlds.extent[ids], axis=1)[:, 0]
         cell = np.maximum(np.cbrt(np.maximum(size, 1.0).prod(1, keepdims=True) / MAX_NODES), CELL_M)
         self._places[ids], self._shapes[ids] = np.hstack([low - PAD * cell, cell]), np.ceil(size / cell + 2 * PAD) + 1

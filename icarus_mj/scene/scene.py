@@ -14,6 +14,7 @@ from icarus_mj.scene.tree import ENDLESS, build_tree
 MAX_LIGHTS = 64
 MAX_DOORWAYS = 4
 BOUNDS_MARGIN_M = 5.0
+MAX_COORDINATE_M = 10_000.0  # single precision resolves a millimetre this far out
 
 LIGHT = np.dtype(
     [
@@ -48,6 +49,14 @@ class Material:
     metallic: float = 0.0
     detail: NDArray[np.uint8] | None = None  # (faces, H, W, 4): a normal's x and y, roughness, metalness
 
+    @property
+    def textured(self) -> bool:
+        return self.texture is not None or self.detail is not None
+
+    @property
+    def cube(self) -> bool:
+        return any(faces is not None and len(faces) > 1 for faces in (self.texture, self.detail))
+
 
 @dataclass(frozen=True, eq=False)
 class Lighting:
@@ -76,7 +85,10 @@ class Scene:
     goal: NDArray[np.float64] | None  # (3,) m
     time_limit: float  # s
     goal_radius: float = 0.5  # m
+    # (3,) unit. With it, the goal is the whole plane through `goal`, to be crossed this way inside `bounds`.
+    goal_normal: NDArray[np.float64] | None = None
     start_yaw: float = 0.0  # rad
+    starts: NDArray[np.float64] | None = None  # (S, 3) of which each episode draws one; the goal shifts with it
     materials: tuple[Material, ...] = ()
     meshes: tuple[Mesh, ...] = ()
     keys: NDArray[np.float32] = field(default_factory=lambda: NO_KEYS)  # (K, 3) offsets of the geoms that move
@@ -92,7 +104,7 @@ class Scene:
     def shapes(self) -> Shapes:
         parts, patches = self.geoms, NO_PATCHES
         if self.meshes:
-            owners = np.flatnonzero(parts["kind"] == MESH)
+            owners = np.flatnonzero((parts["kind"] == MESH) & (parts["solid"] | parts["visible"]))
             cut = [triangles(parts[g], int(g), self.meshes[parts[g]["index"]]) for g in owners]
             patches = np.concatenate([NO_PATCHES, *(patches for _, patches in cut)], dtype=PATCH)
             parts = np.concatenate([parts, *(rows for rows, _ in cut)], dtype=parts.dtype)
@@ -101,12 +113,13 @@ class Scene:
 
     @cached_property
     def extent(self) -> NDArray[np.float64]:
-        """(2, 3) corners of the box around the start, the goal and every geom but planes, within `bounds`."""
+        """(2, 3) corners of the box around the starts, the goals and every geom but planes, within `bounds`."""
         nodes, ends = self.shapes.nodes, [self.start, self.start if self.goal is None else self.goal]
         if not (self.geoms["kind"] == PLANE).any():
             nodes = nodes[:1]
         low, high = (nodes[side].swapaxes(1, 2).reshape(-1, 3) for side in ("low", "high"))
         finite = np.abs(low[:, 0]) < ENDLESS / 2
-        points = np.concatenate([low[finite], high[finite], ends])
+        shifts = np.zeros((1, 3)) if self.starts is None else self.starts - self.start
+        points = np.concatenate([low[finite], high[finite], ends + shifts.min(0), ends + shifts.max(0)])
         box = np.array([points.min(0), points.max(0)])
         return box if self.bounds is None else box.clip(*self.bounds)

@@ -53,6 +53,7 @@ class Worlds:
         self.start_yaw = np.zeros(num_worlds)
         self.goal = np.zeros((num_worlds, 3))
         self.goal_radius = np.zeros(num_worlds)
+        self.goal_normal = np.zeros((num_worlds, 3))  # zero where the goal is a ball
         self.time_limit = np.zeros(num_worlds)
         self.extent = np.zeros((num_worlds, 2, 3))
         self.bounds = np.zeros((num_worlds, 2, 3))
@@ -87,10 +88,19 @@ class Worlds:
             self.start[i], self.start_yaw[i] = scene.start, scene.start_yaw
             self.goal[i] = scene.start if scene.goal is None else scene.goal
             self.goal_radius[i], self.time_limit[i] = scene.goal_radius, scene.time_limit
+            self.goal_normal[i] = 0.0 if scene.goal_normal is None else scene.goal_normal
             self.extent[i] = scene.extent
             self.bounds[i] = scene.extent + _MARGINS if scene.bounds is None else scene.bounds
             self.doorways[i] = 0.0
             self.doorways[i, : len(scene.doorways)] = scene.doorways
+
+    def pick_starts(self, ids: np.ndarray, unit: np.ndarray) -> None:
+        """Where a scene has several starts, picks one by a number from 0 to 1, and shifts the goal with it."""
+        for i, share in zip(ids.tolist(), unit.tolist(), strict=True):
+            if (starts := self.scenes[i].starts) is not None:
+                shift = starts[int(share * len(starts))] - self.start[i]
+                self.start[i] += shift
+                self.goal[i] += shift
 
 
 _MARGINS = np.array([[-BOUNDS_MARGIN_M], [BOUNDS_MARGIN_M]])

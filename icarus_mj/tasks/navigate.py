@@ -67,6 +67,26 @@ class Transition:
     outcome: Tensor
 
 
+def inside(pos: Tensor, bounds: Tensor) -> Tensor:
+    return ((bounds[:, 0] <= pos) & (pos <= bounds[:, 1])).all(-1)
+
+
+def reached(path: Tensor, radius: Tensor, normal: Tensor, bounds: Tensor) -> Tensor:
+    """Whether a path (N, K, 3) meets the goal, from which it and `bounds` (N, 2, 3) are measured.
+
+    The goal is a ball, or where `normal` (N, 3) is not zero, as much of a plane as lies within the bounds.
+    """
+    move = path.diff(dim=1)
+    # The nearest point to the goal on each physics step: a small goal is not jumped over.
+    share = (-(path[:, :-1] * move).sum(-1) / move.square().sum(-1).clamp(min=1e-18)).clamp(0, 1)
+    in_ball = (path[:, :-1] + share[..., None] * move).norm(dim=-1).amin(1) <= radius
+    if not normal.any():
+        return in_ball
+    past = (path[:, -1] * normal).sum(-1)
+    crossed = (past >= 0) & inside(path[:, -1] - past[:, None] * normal, bounds)
+    return torch.where(normal.any(-1), crossed, in_ball)
+
+
 def outcome(diverged: Tensor, clearance_m: Tensor, reached: Tensor, inside: Tensor, late: Tensor) -> Tensor:
     """Where several endings fall in one step, the later line wins: a touch spoils an arrival."""
     result = torch.zeros(len(late), dtype=torch.int64)

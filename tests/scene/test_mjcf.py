@@ -57,10 +57,9 @@ MESH = '<asset><mesh name="m" vertex="0 0 0 1 0 0 0 1 0 0 0 1"/></asset>'
     ("parts", "message"),
     [
         ({"start": None}, 'no site named "start"'),
-        ({"body": '<geom name="rock" type="mesh" mesh="m"/>', "head": MESH}, "geom rock is a mesh"),
         ({"body": '\n\n<geom siz="1"/>'}, "line 3"),
         ({"body": '<geom size="1" pos="1e6 0 0"/>'}, "within 10000 m"),
-        ({"body": "<light/>" * 17}, "17 lights; the limit is 16"),
+        ({"body": "<light/>" * 65}, "65 lights; the limit is 64"),
         ({"head": '<custom><numeric name="time_limit" data="-1"/></custom>'}, "time_limit must be a positive"),
     ],
 )
