@@ -10,15 +10,15 @@ import numpy as np
 from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError
 from icarus_mj.physics.clearance import swept_distance
-from icarus_mj.scene.corridor import LEVELS, corridor
-from icarus_mj.scene.files import load_map
+from icarus_mj.scene.files import load_maps
+from icarus_mj.scene.generators import NAMES, generate
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
 from randomization.streams import episode_keys
 from randomization.wind import MAX_WIND_M_S
 
 SPLIT = "test"
-BUILT_IN = {f"corridor-{difficulty}": difficulty for difficulty in LEVELS}
+BUILT_IN = NAMES
 MAPS_PER_GROUP = 200  # five seeds of them make the 1,000 episodes that a quoted rate needs
 MAX_TIME_LIMIT_S = 3600.0
 
@@ -58,20 +58,13 @@ def trial(scene: Scene, seed: int, wind_m_s: float, base_seed: int) -> Trial:
 
 
 def _group(name: str) -> list[Scene]:
-    path = Path(name)
-    if path.is_file():
-        return [load_map(name)]
-    if path.is_dir():
-        files = [f for f in sorted(path.iterdir()) if f.suffix.lower() in (".xml", ".mjcf") and f.name[0] != "."]
-        if not files:
-            raise InputError(f"{name}: the folder holds no .xml or .mjcf map")
-        return [load_map(file) for file in files]
+    if Path(name).exists():
+        return load_maps(name)
     group, _, number = name.partition("/")
     if group not in BUILT_IN or (number and not (number.isdecimal() and int(number) < MAPS_PER_GROUP)):
         raise InputError(f"{name}: no such map file, folder or built-in maps ({', '.join(BUILT_IN)})")
     numbers = [int(number)] if number else list(range(MAPS_PER_GROUP))
     keys = episode_keys(0, f"{SPLIT}/{group}", numbers, 0)
     return [
-        dataclasses.replace(corridor(key, BUILT_IN[group]), name=f"{group}/{n}")
-        for n, key in zip(numbers, keys, strict=True)
+        dataclasses.replace(generate(group, key), name=f"{group}/{n}") for n, key in zip(numbers, keys, strict=True)
     ]

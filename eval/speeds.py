@@ -20,8 +20,8 @@ from icarus_mj.errors import InputError
 from icarus_mj.policy.file import load_policy
 from icarus_mj.rendering.views import render
 from icarus_mj.rendering.wardrobe import dressed
-from icarus_mj.scene.corridor import corridor
 from icarus_mj.scene.files import load_map
+from icarus_mj.scene.generators import generate
 from icarus_mj.scene.mjcf_out import save_map
 from randomization.looks import LooksConfig
 from train.allocator import keep_freed_memory
@@ -39,7 +39,7 @@ class Row(NamedTuple):
 
 
 def example_map(folder: Path) -> str:
-    save_map(dressed(corridor(0), LooksConfig(), "test", np.uint64(0)), folder / "corridor.xml")
+    save_map(dressed(generate("corridor-medium"), LooksConfig(), "test", np.uint64(0)), folder / "corridor.xml")
     return str(folder / "corridor.xml")
 
 

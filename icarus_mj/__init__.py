@@ -12,19 +12,19 @@ if TYPE_CHECKING:
     from icarus_mj.errors import InputError
     from icarus_mj.policy.file import load_policy
     from icarus_mj.rendering.views import render
-    from icarus_mj.scene.corridor import corridor
     from icarus_mj.scene.files import load_map
+    from icarus_mj.scene.generators import generate
     from icarus_mj.scene.mjcf_out import save_map
     from icarus_mj.scene.scene import Scene
 
-__all__ = ["Env", "EnvConfig", "InputError", "Scene", "corridor", "load_map", "load_policy", "render", "save_map"]
+__all__ = ["Env", "EnvConfig", "InputError", "Scene", "generate", "load_map", "load_policy", "render", "save_map"]
 
 _HOMES = {
     "Env": "env",
     "EnvConfig": "env",
     "InputError": "errors",
     "Scene": "scene.scene",
-    "corridor": "scene.corridor",
+    "generate": "scene.generators",
     "load_map": "scene.files",
     "load_policy": "policy.file",
     "render": "rendering.views",

@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.scene.corridor import LEVELS, corridor
+from icarus_mj.scene.generators import DIFFICULTIES, generator
 from icarus_mj.scene.scene import Scene
 from randomization.streams import Keys, episode_keys, fork
 
 
 @dataclass
 class WorldConfig:
-    difficulty: str = field(default="medium", metadata={"choices": tuple(LEVELS)})
+    difficulty: str = field(default="medium", metadata={"choices": DIFFICULTIES})
 
 
 class Episodes(NamedTuple):
@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
 
 def generate(cfg: WorldConfig, keys: Keys) -> list[Scene]:
-    return [corridor(key, cfg.difficulty) for key in fork(keys, "layout")]
+    return list(map(generator(f"corridor-{cfg.difficulty}", {}), fork(keys, "layout")))
 
 
 def endless(cfg: WorldConfig, seed: int, stream: str = "train") -> Source:

@@ -4,7 +4,7 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from icarus_mj import Env, EnvConfig, InputError, corridor, load_map
+from icarus_mj import Env, EnvConfig, InputError, generate, load_map
 from icarus_mj.config import load_config
 from icarus_mj.episodes import Trial, assigned
 from icarus_mj.flights import fly
@@ -137,7 +137,7 @@ def test_every_look_setting_changes_the_image_alone(setting):
 
 
 def test_blindness_changes_only_the_view():
-    source = assigned([Trial(corridor(key), np.uint64(key), 5.0) for key in range(8)], 8, "test")
+    source = assigned([Trial(generate("corridor-medium", key), np.uint64(key), 5.0) for key in range(8)], 8, "test")
     seeing, blind = (run(make(source=source, blind=blind), 5)[-1].obs for blind in (False, True))
     assert torch.equal(seeing["state"], blind["state"])
     assert (seeing["nearness"] != blind["nearness"]).flatten(1).float().mean(1).min() > 0.3

@@ -4,9 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
+from icarus_mj.jit import kernel
 from icarus_mj.physics.clearance import swept_distance
-from icarus_mj.scene.worlds import Worlds
-from randomization.streams import Keys, fork, normal, uniform
+from icarus_mj.scalars import F32, vec
+from icarus_mj.scene.geoms import MESH, PLANE, moved, segment_distance
+from icarus_mj.scene.worlds import Worlds, rows_of
+from randomization.roles import VARIANTS, look
+from randomization.streams import Keys, fork, normal, uniform, uniform_at
 
 Array = NDArray[np.float64]
 
@@ -14,31 +18,96 @@ MAX_ATTEMPTS = 12  # to find a free place; the rest go to the start
 AIMED = 0.85  # the share of places that lie before a geom
 APPROACH_M, MISS_M = (0.8, 3.5), 0.25  # how far before it, and the deviation to each side
 ROOM_M = 0.35  # places with less clearance than this are rarer, as they are in flight
+WAYPOINTS, SMOOTHING = 48, 6  # of a route; its direction is taken over so many to each side
+WALLS = look("wall") // VARIANTS
 
 
 def scatter(worlds: Worlds, keys: Keys, radius: float, motion: Array) -> Array:
-    """Motions (N, 13) as `Fleet.estimate` has them, put elsewhere and turned to keep their angle to the goal."""
-    pos = _free_places(worlds, fork(keys, "place"), radius)
-    before, after = (np.arctan2(*(worlds.goal - place).T[[1, 0]]) for place in (motion[:, :3], pos))
+    """Motions (N, 13) as `Fleet.estimate` has them, put elsewhere and turned to keep their angle to the way on."""
+    ways = _Ways(worlds)
+    pos, ids = _free_places(worlds, ways, fork(keys, "place"), radius), np.arange(len(keys))
+    before, after = (np.arctan2(*ways.onward(ids, place).T[[1, 0]]) for place in (motion[:, :3], pos))
     turn = Rotation.from_rotvec(np.outer(after - before, [0.0, 0.0, 1.0]))
     quat = (turn * Rotation.from_quat(motion[:, 3:7], scalar_first=True)).as_quat(scalar_first=True)
     return np.hstack([pos, quat, turn.apply(motion[:, 7:10]), motion[:, 10:]])
 
 
-def _free_places(worlds: Worlds, keys: Keys, radius: float) -> Array:
-    """Most lie on the approach to a geom. Each geom is as likely as any other, so small ones get their turn."""
-    pos, left = worlds.start.copy(), np.arange(len(keys))
-    onward = (worlds.goal - worlds.start) / np.linalg.norm(worlds.goal - worlds.start, axis=1, keepdims=True)
+class _Ways:
+    """Each world's route, or for want of one its straight line."""
+
+    def __init__(self, worlds: Worlds) -> None:
+        self._goal, self._points = worlds.goal, np.linspace(worlds.start, worlds.goal, WAYPOINTS, axis=1)
+        self.known = np.zeros(len(worlds), bool)
+        for i, scene in worlds.scenes.items():
+            if scene.route is not None:
+                self._points[i] = scene.route[np.arange(WAYPOINTS) * (len(scene.route) - 1) // (WAYPOINTS - 1)]
+                self.known[i] = True
+
+    def nearest(self, ids: NDArray[np.int64], places: Array) -> Array:
+        return self._points[ids, self._index(ids, places)]
+
+    def onward(self, ids: NDArray[np.int64], places: Array) -> Array:
+        """Unit vectors halfway between the route's direction and the goal's."""
+        k = self._index(ids, places).clip(SMOOTHING, WAYPOINTS - 1 - SMOOTHING)
+        along = self._points[ids, k + SMOOTHING] - self._points[ids, k - SMOOTHING]
+        return _unit(_unit(along) + _unit(self._goal[ids] - places))
+
+    def _index(self, ids: NDArray[np.int64], places: Array) -> NDArray[np.int64]:
+        offsets = self._points[ids] - places[:, None]
+        return np.einsum("nki,nki->nk", offsets, offsets).argmin(1)
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+
+
+def _free_places(worlds: Worlds, ways: _Ways, keys: Keys, radius: float) -> Array:
+    pos, left, ahead = worlds.start.copy(), np.arange(len(keys)), worlds.goal - worlds.start
     for attempt in range(MAX_ATTEMPTS):
-        unit, noise = (uniform(fork(keys[left], attempt), 7), normal(fork(fork(keys[left], attempt), "miss"), 3))
-        (low, high), within = worlds.extent[left].swapaxes(0, 1), unit[:, :3]
-        geoms = worlds.any_part(left, unit[:, 3])
-        target = geoms["pos"] + np.einsum("nij,nj->ni", geoms["rot"], geoms["half"] * (2 * within - 1))
-        approach = target + MISS_M * noise - np.interp(unit[:, 4:5], (0, 1), APPROACH_M) * onward[left]
-        places = np.where(unit[:, 5:6] < AIMED, approach, low + (high - low) * within)
-        taken = swept_distance(worlds, left, places[:, None]) - radius > ROOM_M * unit[:, 6]
-        taken &= ((places > low) & (places < high)).all(1) & (((worlds.goal[left] - places) * onward[left]).sum(1) > 0)
+        drawn = fork(keys[left], attempt)
+        unit, noise, (low, high) = uniform(drawn, 6), normal(fork(drawn, "miss"), 3), worlds.extent[left].swapaxes(0, 1)
+        anywhere = low + (high - low) * unit[:, :3]
+        target = anywhere.copy()
+        _aim(worlds.tables, worlds.time_s, worlds.extent, left, fork(drawn, "aim"), target)
+        approach = target + MISS_M * noise - np.interp(unit[:, 3:4], (0, 1), APPROACH_M) * ways.onward(left, target)
+        places = np.where(unit[:, 4:5] < AIMED, approach, anywhere)
+        taken = swept_distance(worlds, left, places[:, None]) - radius > ROOM_M * unit[:, 5]
+        taken &= ((places > low) & (places < high)).all(1) & (((worlds.goal[left] - places) * ahead[left]).sum(1) > 0)
+        doubtful = taken & ways.known[left]
+        ids, outer = left[doubtful], places[doubtful]
+        taken[doubtful] = ~_walled_off(worlds.tables, ids, outer, ways.nearest(ids, outer))
         pos[left[taken]], left = places[taken], left[~taken]
         if not len(left):
             break
     return pos
+
+
+@kernel
+def _aim(tables: tuple, time_s: Array, extent: Array, ids: NDArray[np.int64], keys: Keys, targets: Array) -> None:
+    """Moves each target into a solid part within the extent. All are equally likely, so small ones get their turn."""
+    point = np.empty(3)
+    for n in range(len(ids)):
+        i = ids[n]
+        parts, _, _, motions = rows_of(tables, i)
+        for first in range(0, 4 * 32 if len(parts) else 0, 4):
+            part = parts[int(uniform_at(keys[n], first) * len(parts))]
+            shift, inside = moved(part, motions, time_s[i]), part.solid and part.kind not in (PLANE, MESH)
+            for axis in range(3):
+                point[axis] = part.pos[axis] + shift[axis]
+                for own in range(3):
+                    point[axis] += part.rot[axis, own] * part.half[own] * (2 * uniform_at(keys[n], first + 1 + own) - 1)
+                inside &= extent[i, 0, axis] <= point[axis] <= extent[i, 1, axis]
+            if inside:
+                targets[n, 0], targets[n, 1], targets[n, 2] = vec(point)
+                break
+
+
+@kernel
+def _walled_off(tables: tuple, ids: NDArray[np.int64], places: Array, inside: Array) -> NDArray[np.bool_]:
+    """Whether a wall stands between each place and a point that is known to be inside."""
+    walled = np.zeros(len(ids), np.bool_)
+    for n in range(len(ids)):
+        for part in rows_of(tables, ids[n])[0]:
+            if part.look // VARIANTS == WALLS and segment_distance(part, vec(places[n]), vec(inside[n]), F32(0.01)) < 0:
+                walled[n] = True
+    return walled

@@ -1,75 +1,194 @@
-"""Finding a clear route down a straight corridor, fast enough to do at every reset.
+"""Finding a clear route down a lane that may bend, fast enough to do at every reset.
 
-The corridor is cut into slices along x, each a small grid. A route takes one node of each slice, and moves at
-most one node across and one up or down from each to the next. A row of nodes is the bits of an integer.
+The lane is cut into slices, each a small upright grid. A route takes one node of each slice, and moves at most one
+node across and one up or down from each to the next. A row of nodes is the bits of an integer.
 """
+
+import math
 
 import numpy as np
 
-from icarus_mj.jit import kernel, scalar
-from icarus_mj.scalars import F32, Array
-from icarus_mj.scene.geoms import distance_to, reach_along
+from icarus_mj.jit import kernel, lean, stage
+from icarus_mj.scalars import F32, INF, ONE, ZERO, Array, Real, Vec, along, columns, dot, into, minus, norm, scaled, vec
+from icarus_mj.scene.geoms import BOX, CYLINDER, local_distance, reach_along, segment_distance
 
-STEP_X, STEP_Y, STEP_Z = 0.15, 0.12, 0.25  # m. A row holds at most 63 nodes.
-# Nodes keep this much more than the clearance, as the line between two can pass nearer than either.
-SLACK_M = 0.04
+MAX_COLUMNS = 62
+Grid = tuple[float, float, int, float, float, int]  # the first, the step and the count: across, then up
 
 
 @kernel
-def find_route(obstacles: Array, ends: Array, side: float, height: float, clearance: float) -> Array:
-    """Waypoints (K, 3) from `ends[0]` to `ends[1]`, between walls at y = ±side, or none if it finds no route."""
-    need = clearance + SLACK_M
-    corner = np.array([ends[0, 0], need - side, need])
-    steps = np.array([STEP_X, STEP_Y, STEP_Z])
-    slices = round((ends[1, 0] - ends[0, 0]) / STEP_X) + 1
-    columns, rows = int(2 * (side - need) / STEP_Y) + 1, int((height - 2 * need) / STEP_Z) + 1
-    free = np.zeros((slices, rows + 2), np.int64)  # row k is at index k + 1, between two empty ones
-    free[:, 1:-1] = (1 << columns) - 1
-    for g in range(len(obstacles)):
-        _carve(free, columns, corner, steps, obstacles[g], need)
+def find_route(sites: Array, geoms: Array, clearance: float, blocked: bool) -> Array:
+    """Waypoints (K, 3) between the `ends` of a SITE. None if it finds no route, or if the straight line should be
+    `blocked` and is not.
 
-    nodes = np.rint((ends - corner) / steps).astype(np.int64)
-    reached = np.zeros_like(free)
-    reached[0, min(nodes[0, 2] + 1, rows)] = 1 << min(nodes[0, 1], columns - 1)
-    for i in range(1, slices):
-        for k in range(1, rows + 1):
-            behind = reached[i - 1, k - 1] | reached[i - 1, k] | reached[i - 1, k + 1]
-            reached[i, k] = (behind | behind << 1 | behind >> 1) & free[i, k]
+    A row of its `spine` is a point (x, y) of the lane's centre line, and the way from there to a point 1 m to the
+    left of the line, which at a bend is along the mitre.
+    """
+    site, nothing = sites[0], np.empty((0, 3))
+    if blocked and not _meets(geoms, vec(site.ends[0]), vec(site.ends[1])):
+        return nothing
+    side, bottom, top = site.lane[0], site.lane[1], site.lane[2]
+    lines, across = _slices(site), max(site.steps[1], 2 * side / MAX_COLUMNS)
+    # The line between two nodes can pass nearer to a surface than either.
+    need = math.sqrt(clearance**2 + (_longest_step(lines, side, across) ** 2 + site.steps[2] ** 2) / 4)
+    if need > side or 2 * need > top - bottom:
+        return nothing
+    count, rows = int(2 * (side - need) / across) + 1, int((top - bottom - 2 * need) / site.steps[2]) + 1
+    grid = need - side, across, count, bottom + need, site.steps[2], rows
 
-    route, j, k = np.empty((slices, 3)), min(nodes[1, 1], columns - 1), min(nodes[1, 2] + 1, rows)
+    reached = np.zeros((len(lines), rows + 2), np.int64)  # row k is at index k + 1, between two empty ones
+    j, k = _nearest_node(lines[0], grid, site.ends[0])
+    reached[0, k] = 1 << j
+    if not _flood(reached, lines, grid, geoms, _outlines(geoms, site.obstacles, top, need), need):
+        return nothing
+    j, k = _nearest_node(lines[-1], grid, site.ends[1])
     if not reached[-1, k] >> j & 1:
-        return route[:0]
-    for i in range(slices - 1, 0, -1):
-        route[i, 0], route[i, 1], route[i, 2] = (
-            corner[0] + i * STEP_X,
-            corner[1] + j * STEP_Y,
-            corner[2] + (k - 1) * STEP_Z,
-        )
+        return nothing
+    route = np.empty((len(lines), 3))
+    for i in range(len(lines) - 1, 0, -1):
+        route[i, 0], route[i, 1], route[i, 2] = _node(lines[i], grid, j, k)
         j, k = _step_back(reached[i - 1], j, k)
-    route[0], route[-1] = ends[0], ends[1]
+    for axis in range(3):
+        route[0, axis], route[-1, axis] = site.ends[0, axis], site.ends[1, axis]
     return route
 
 
-@scalar
-def _carve(free: Array, columns: int, corner: Array, steps: Array, geom: Array, need: float) -> None:
-    """Clears the bits of the nodes that are within `need` of a geom."""
-    x = _span(corner, steps, geom, need, 0, len(free))
-    y = _span(corner, steps, geom, need, 1, columns)
-    z = _span(corner, steps, geom, need, 2, free.shape[1] - 2)
-    for i in range(x[0], x[1]):
-        for k in range(z[0], z[1]):
-            for j in range(y[0], y[1]):
-                node = F32(corner[0] + i * STEP_X), F32(corner[1] + j * STEP_Y), F32(corner[2] + k * STEP_Z)
-                free[i, k + 1] &= ~(np.int64(distance_to(geom, node) < need) << j)
+@stage
+def _meets(geoms: Array, a: Vec, b: Vec) -> bool:
+    for g in range(len(geoms)):  # noqa: SIM110  (Numba has no generators)
+        if geoms[g].solid and segment_distance(geoms[g], a, b, F32(0.01)) <= 0:
+            return True
+    return False
 
 
-@scalar
-def _span(corner: Array, steps: Array, geom: Array, need: float, axis: int, count: int) -> tuple[int, int]:
-    middle, reach = geom.pos[axis] - corner[axis], need + reach_along(geom, axis)
-    return max(int(np.ceil((middle - reach) / steps[axis])), 0), min(int((middle + reach) / steps[axis]) + 1, count)
+@kernel
+def _slices(site: Array) -> Array:
+    """Rows like the spine's, about a step apart."""
+    spine, total = site.spine, 1
+    for leg in range(site.legs):
+        total += _steps_in(site, leg)
+    lines, i = np.empty((total, 4)), 0
+    for leg in range(site.legs):
+        steps = _steps_in(site, leg)
+        for step in range(steps + 1):
+            for c in range(4):
+                lines[i + step, c] = spine[leg, c] + (spine[leg + 1, c] - spine[leg, c]) * step / steps
+        i += steps
+    return lines
 
 
-@scalar
+@stage
+def _steps_in(site: Array, leg: int) -> int:
+    a, b = site.spine[leg], site.spine[leg + 1]
+    return int(math.hypot(b[0] - a[0], b[1] - a[1]) / site.steps[0] + 0.5)
+
+
+@stage
+def _longest_step(lines: Array, side: float, across: float) -> float:
+    square = 0.0
+    for i in range(1, len(lines)):
+        a, b = lines[i - 1], lines[i]
+        for y in (-side, side):
+            for aside in (y - across, y + across):
+                dx, dy = b[0] + aside * b[2] - a[0] - y * a[2], b[1] + aside * b[3] - a[1] - y * a[3]
+                square = max(square, dx * dx + dy * dy)
+    return math.sqrt(square)
+
+
+@kernel
+def _outlines(geoms: Array, count: int, top: float, need: float) -> Array:
+    """(3, count): x, y and radius of a circle around each geom and its margin, negative if it is not in the way."""
+    circles = np.empty((3, count), F32)
+    for g in range(count):
+        geom = geoms[g]
+        matters = geom.solid and geom.pos[2] - reach_along(geom, 2) < top
+        radius = math.hypot(reach_along(geom, 0), reach_along(geom, 1)) + need
+        circles[0, g], circles[1, g], circles[2, g] = geom.pos[0], geom.pos[1], radius if matters else -1.0
+    return circles
+
+
+@stage
+def _flood(reached: Array, lines: Array, grid: Grid, geoms: Array, circles: Array, need: float) -> bool:
+    """Marks the nodes that can be reached from those of the first slice. It gives up at a slice that has none."""
+    for i in range(1, len(lines)):
+        line, before, rows, anywhere = lines[i], reached[i - 1], reached[i], 0
+        for k in range(1, grid[5] + 1):
+            behind = before[k - 1] | before[k] | before[k + 1]
+            rows[k] = (behind | behind << 1 | behind >> 1) & ((1 << grid[2]) - 1)
+        stretch = math.hypot(line[2], line[3])
+        x, y, left = F32(line[0]), F32(line[1]), (F32(line[2] / stretch), F32(line[3] / stretch), ZERO)
+        for g in range(circles.shape[1]):
+            if abs((circles[0, g] - x) * left[1] - (circles[1, g] - y) * left[0]) < circles[2, g]:
+                _carve(rows, line, left, stretch, grid, geoms[g], need)
+        for k in range(1, grid[5] + 1):
+            anywhere |= rows[k]
+        if not anywhere:
+            return False
+    return True
+
+
+@lean
+def _carve(rows: Array, line: Array, left: Vec, stretch: float, grid: Grid, geom: Array, need: float) -> None:
+    """Clears the bits of a slice's nodes that are within `need` of a geom."""
+    offset, onward = minus(vec(geom.pos), (F32(line[0]), F32(line[1]), ZERO)), (left[1], -left[0], ZERO)
+    if abs(dot(offset, onward)) > need + _reach(geom, onward):
+        return
+    first, last = _span(dot(offset, left) / stretch - grid[0], (need + _reach(geom, left)) / stretch, grid[1], grid[2])
+    tall = reach_along(geom, 2)
+    low, high = _span(geom.pos[2] - grid[3], need + tall, grid[4], grid[5])
+    upright = abs(geom.rot[2, 2]) > 0.99999 or (geom.kind == BOX and abs(geom.rot[2, 1]) > 0.99999)
+    prism, beside, near = upright and (geom.kind == BOX or geom.kind == CYLINDER), False, 0
+    axes, pace = columns(geom.rot), scaled(left, F32(grid[1] * stretch))
+    for k in range(low + 1, high + 1):
+        was_beside, beside = beside, prism and abs(grid[3] + (k - 1) * grid[4] - geom.pos[2]) < tall
+        if not (beside and was_beside):  # all rows beside a prism are alike
+            start, step = into(axes, minus(_node(line, grid, 0, k), vec(geom.pos))), into(axes, pace)
+            # A geom is convex, so the nodes near it are all in a row.
+            lowest = _first_near(geom, start, step, first, last, 1, F32(need))
+            highest = _first_near(geom, start, step, last - 1, lowest, -1, F32(need)) if lowest < last else -1
+            near = (2 << highest) - (1 << lowest) if lowest < last else 0
+        rows[k] &= ~near
+
+
+@lean
+def _first_near(geom: Array, start: Vec, step: Vec, j: int, stop: int, way: int, need: Real) -> int:
+    """The first node from `j` on that is within `need` of a geom, or else `stop`."""
+    half, gap, per_m = vec(geom.half), INF, ONE / norm(step)
+    while (stop - j) * way > 0:
+        before, gap = gap, local_distance(geom.kind, half, along(start, step, F32(j))) - need
+        if gap < ZERO:
+            return j
+        if gap >= before:  # it has passed the nearest
+            break
+        j += way * (int(gap * per_m) + 1)
+    return stop
+
+
+@lean
+def _reach(geom: Array, direction: Vec) -> Real:
+    x, y, z = into(columns(geom.rot), direction)
+    return dot(vec(geom.half), (abs(x), abs(y), abs(z)))
+
+
+@lean
+def _span(middle: float, reach: float, step: float, count: int) -> tuple[int, int]:
+    return max(math.ceil((middle - reach) / step), 0), min(math.floor((middle + reach) / step) + 1, count)
+
+
+@lean
+def _node(line: Array, grid: Grid, j: int, k: int) -> Vec:
+    y = grid[0] + j * grid[1]
+    return F32(line[0] + y * line[2]), F32(line[1] + y * line[3]), F32(grid[3] + (k - 1) * grid[4])
+
+
+@stage
+def _nearest_node(line: Array, grid: Grid, point: Array) -> tuple[int, int]:
+    y = (point[0] - line[0]) * line[2] + (point[1] - line[1]) * line[3]
+    j, k = int((y - grid[0]) / grid[1] + 0.5), int((point[2] - grid[3]) / grid[4] + 0.5)
+    return min(max(j, 0), grid[2] - 1), min(max(k, 0), grid[5] - 1) + 1
+
+
+@stage
 def _step_back(reached: Array, j: int, k: int) -> tuple[int, int]:
     for up in (0, -1, 1):
         for across in (0, -1, 1):

@@ -75,11 +75,6 @@ class Worlds:
         """For kernels, which read them with `rows_of`. They hold until the next `put`."""
         return (*(pool.rows for pool in self._pools), self._spans)
 
-    def any_part(self, ids: np.ndarray, unit: np.ndarray) -> np.ndarray:
-        """One part of each world, picked by a number from 0 to 1."""
-        first, last = self._spans[ids, PARTS].T
-        return self._pools[PARTS].rows[first + (unit * (last - first)).astype(np.int64)]
-
     def put(self, ids: Iterable[int], scenes: Iterable[Scene]) -> None:
         for i, scene in zip(map(int, ids), scenes, strict=True):
             self.scenes[i], self.time_s[i] = scene, 0.0

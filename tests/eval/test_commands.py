@@ -8,7 +8,7 @@ import pytest
 from imageio_ffmpeg import read_frames
 
 from eval import bench, suite, video
-from icarus_mj import corridor, load_policy, save_map
+from icarus_mj import generate, load_policy, save_map
 
 SOME_MAPS = [f"corridor-medium/{n}" for n in range(4)]
 
@@ -35,7 +35,7 @@ def test_the_shipped_policy_flies_by_sight(capsys):
 def test_files_hold_every_episode_and_its_whole_path():
     Path("=my maps").mkdir()
     for key in range(2):
-        save_map(corridor(key, "easy"), f"=my maps/é,{key}.xml")
+        save_map(generate("corridor-easy", key), f"=my maps/é,{key}.xml")
     summary, rows = score("--maps", "=my maps", "--seeds", "2", "--wind", "0", "5", "--trajectories")
     assert summary["standard"] and [(part["wind"], part["episodes"]) for part in summary["groups"]] == [(0, 4), (5, 4)]
     assert summary["success_rate"] == np.mean([row["outcome"] == "success" for row in rows]) > 0

@@ -1,4 +1,3 @@
-import dataclasses
 import os
 
 import imageio.v3 as iio
@@ -7,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from icarus_mj import InputError, corridor, load_map, render, save_map
+from icarus_mj import InputError, generate, load_map, render, save_map
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.rendering.nearness import nearness
 from icarus_mj.rendering.wardrobe import dressed
@@ -70,7 +69,7 @@ def test_depth_and_segmentation_equal_mujocos_rays(clutter, seed, width, height,
 
 
 def test_a_corridor_matches_mujocos_renderer_in_depth_and_segmentation(tmp_path):
-    scene = corridor(5)
+    scene = generate("corridor-medium", 5)
     save_map(scene, tmp_path / "map.xml")
     quat = Rotation.from_euler("xyz", [0.3, 0.1, -0.2]).as_quat(scalar_first=True)
     for pos in scene.route[[15, 80, 130]]:
@@ -124,7 +123,7 @@ def test_distant_texture_is_filtered(write_map):
 
 
 def test_seeds_change_bare_geoms_only_and_written_looks_are_the_drawn_ones():
-    scene = corridor(1)
+    scene = generate("corridor-medium", 1)
     first, again, other = (render(scene, scene.route[:2], LEVEL * 2, seed=seed) for seed in (0, 0, 1))
     assert (first.rgb == again.rgb).all() and not np.shares_memory(first.rgb, again.rgb)
     assert (first.rgb != other.rgb).mean() > 0.9 and (first.depth == other.depth).all()
@@ -133,7 +132,7 @@ def test_seeds_change_bare_geoms_only_and_written_looks_are_the_drawn_ones():
 
 
 def test_moving_a_geom_between_calls_shows():
-    scene = dataclasses.replace(corridor(1), geoms=corridor(1).geoms[:6])
+    scene = generate("corridor-easy", obstacles=0, doorways=0, straight=1, plain=1)
     before = render(scene, [scene.start], LEVEL).depth.max()
     scene.geoms["pos"][5, 0] = 5.0
     assert before > 20 and render(scene, [scene.start], LEVEL).depth.max() == pytest.approx(4.9)
@@ -159,4 +158,4 @@ def test_nearness_keeps_the_nearest_pixel():
 )
 def test_bad_arguments_are_named(change, message):
     with pytest.raises(InputError, match=message):
-        render(corridor(0), **{"pos": [[0, 0, 1]], "quat": LEVEL, **change})
+        render(generate("corridor-medium", 0), **{"pos": [[0, 0, 1]], "quat": LEVEL, **change})

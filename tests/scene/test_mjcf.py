@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from icarus_mj import InputError, corridor, load_map, render, save_map
+from icarus_mj import InputError, generate, load_map, render, save_map
 from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.geoms import BARE
 from randomization.looks import LooksConfig
@@ -24,7 +24,7 @@ def test_looks_survive_writing_and_reading(tmp_path, write_map):
     head = """<asset><texture name="t" builtin="gradient" width="16" rgb1="1 0 0" rgb2="0 0 1"/>
         <material name="m" texture="t" emission=".3"/></asset>"""
     own = load_map(write_map('<light pos="0 0 3" dir="1 0 -.5"/><geom size="1" pos="2 0 1" material="m"/>', head))
-    for scene in (dressed(corridor(0), LooksConfig(), "test", np.uint64(1)), own):
+    for scene in (dressed(generate("corridor-medium", 0), LooksConfig(), "test", np.uint64(1)), own):
         save_map(scene, tmp_path / "copy.xml")
         views = [render(s, [scene.start], [[1, 0, 0, 0]]).rgb for s in (scene, load_map(tmp_path / "copy.xml"))]
         assert (np.abs(views[0].astype(int) - views[1]) <= 1).mean() > 0.99

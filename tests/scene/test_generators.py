@@ -1,0 +1,60 @@
+"""What holds for every kind of world."""
+
+from functools import cache
+from itertools import pairwise
+
+import mujoco
+import numpy as np
+import pytest
+
+from icarus_mj import generate, save_map
+from icarus_mj.physics.clearance import swept_distance
+from icarus_mj.scene.generators import KINDS, NAMES, generator
+from icarus_mj.scene.worlds import Worlds
+
+
+@cache
+def sample(name):
+    scenes = [generate(name, seed) for seed in range(200 if name.startswith("corridor") else 40)]
+    return scenes, Worlds.of(scenes)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_world_has_a_clear_route_that_can_be_flown_in_time(name):
+    (scenes, worlds), clearance = sample(name), generator(name, {}).level.route_clearance_m
+    for i, scene in enumerate(scenes):
+        assert (scene.route[[0, -1]] == [scene.start, scene.goal]).all()
+        assert swept_distance(worlds, np.array([i]), scene.route[None])[0] >= clearance - 1e-3
+        assert (scene.route > worlds.bounds[i, 0]).all() and (scene.route < worlds.bounds[i, 1]).all()
+        assert np.linalg.norm(np.diff(scene.route[::20], axis=0), axis=1).sum() < 2.5 * scene.time_limit
+    assert len({scene.geoms["pos"].tobytes() for scene in scenes}) == len(scenes)
+    assert generate(name, 3).geoms.tobytes() == scenes[3].geoms.tobytes()
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if not name.endswith("easy")])
+def test_the_straight_line_is_blocked(name):
+    worlds = sample(name)[1]
+    assert (swept_distance(worlds, np.arange(len(worlds)), np.stack([worlds.start, worlds.goal], 1)) <= 0).all()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_route_touches_nothing_in_plain_mujoco(tmp_path, kind):
+    scene = generate(f"{kind}-hard", 3)
+    save_map(scene, tmp_path / "map.xml")
+    assert [path.name for path in tmp_path.iterdir()] == ["map.xml"]
+    spec = mujoco.MjSpec.from_file(str(tmp_path / "map.xml"))
+    ball = spec.worldbody.add_body()
+    ball.add_freejoint()
+    ball.add_geom(size=[0.32, 0, 0])
+    model = spec.compile()
+    data = mujoco.MjData(model)
+
+    def contacts(path):
+        total = 0
+        for point in np.concatenate([np.linspace(a, b, 2000 // len(path)) for a, b in pairwise(path)]):
+            data.qpos[:3] = point
+            mujoco.mj_forward(model, data)
+            total += data.ncon
+        return total
+
+    assert contacts(scene.route) == 0 and contacts(scene.route[[0, -1]]) > 0
