@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from icarus_mj.jit import kernel
+from icarus_mj.jit import kernel, scalar, stage
 from icarus_mj.physics.clearance import swept_distance
-from icarus_mj.scalars import F32, vec
+from icarus_mj.scalars import F32, Vec, columns, out_of, plus, put, times, vec
 from icarus_mj.scene.geoms import MESH, PLANE, moved, segment_distance
 from icarus_mj.scene.worlds import Worlds, rows_of
 from randomization.roles import VARIANTS, look
@@ -15,6 +15,7 @@ from randomization.streams import Keys, fork, normal, uniform, uniform_at
 Array = NDArray[np.float64]
 
 MAX_ATTEMPTS = 12  # to find a free place; the rest go to the start
+MAX_PICKS = 32  # to find a part to aim at
 AIMED = 0.85  # the share of places that lie before a geom
 APPROACH_M, MISS_M = (0.8, 3.5), 0.25  # how far before it, and the deviation to each side
 ROOM_M = 0.35  # places with less clearance than this are rarer, as they are in flight
@@ -84,30 +85,41 @@ def _free_places(worlds: Worlds, ways: _Ways, keys: Keys, radius: float) -> Arra
 
 @kernel
 def _aim(tables: tuple, time_s: Array, extent: Array, ids: NDArray[np.int64], keys: Keys, targets: Array) -> None:
-    """Moves each target into a solid part within the extent. All are equally likely, so small ones get their turn."""
-    point = np.empty(3)
     for n in range(len(ids)):
-        i = ids[n]
-        parts, _, _, motions = rows_of(tables, i)
-        for first in range(0, 4 * 32 if len(parts) else 0, 4):
-            part = parts[int(uniform_at(keys[n], first) * len(parts))]
-            shift, inside = moved(part, motions, time_s[i]), part.solid and part.kind not in (PLANE, MESH)
-            for axis in range(3):
-                point[axis] = part.pos[axis] + shift[axis]
-                for own in range(3):
-                    point[axis] += part.rot[axis, own] * part.half[own] * (2 * uniform_at(keys[n], first + 1 + own) - 1)
-                inside &= extent[i, 0, axis] <= point[axis] <= extent[i, 1, axis]
-            if inside:
-                targets[n, 0], targets[n, 1], targets[n, 2] = vec(point)
-                break
+        put(targets[n], _in_a_part(tables, ids[n], time_s[ids[n]], extent[ids[n]], keys[n], vec(targets[n])))
+
+
+@stage
+def _in_a_part(tables: tuple, world: int, time_s: float, extent: Array, key: np.uint64, otherwise: Vec) -> Vec:
+    """A point of a solid part's box, within the extent. All parts are equally likely, so small ones get their turn."""
+    parts, _, _, motions = rows_of(tables, world)
+    for first in range(0, 4 * MAX_PICKS if len(parts) else 0, 4):
+        part = parts[int(uniform_at(key, first) * len(parts))]
+        within = vec((_signed(key, first + 1), _signed(key, first + 2), _signed(key, first + 3)))
+        centre = plus(vec(part.pos), moved(part, motions, time_s))
+        point, inside = plus(centre, out_of(columns(part.rot), times(vec(part.half), within))), part.solid
+        for axis in range(3):
+            inside &= extent[0, axis] <= point[axis] <= extent[1, axis]
+        if inside and part.kind != PLANE and part.kind != MESH:
+            return point
+    return otherwise
+
+
+@scalar
+def _signed(key: np.uint64, counter: int) -> float:
+    return 2 * uniform_at(key, counter) - 1
 
 
 @kernel
 def _walled_off(tables: tuple, ids: NDArray[np.int64], places: Array, inside: Array) -> NDArray[np.bool_]:
     """Whether a wall stands between each place and a point that is known to be inside."""
-    walled = np.zeros(len(ids), np.bool_)
-    for n in range(len(ids)):
-        for part in rows_of(tables, ids[n])[0]:
-            if part.look // VARIANTS == WALLS and segment_distance(part, vec(places[n]), vec(inside[n]), F32(0.01)) < 0:
-                walled[n] = True
-    return walled
+    return np.array([_crosses_wall(tables, ids[n], vec(places[n]), vec(inside[n])) for n in range(len(ids))])
+
+
+@stage
+def _crosses_wall(tables: tuple, world: int, a: Vec, b: Vec) -> bool:
+    parts, least = rows_of(tables, world)[0], F32(0.01)
+    for g in range(len(parts)):
+        if parts[g].look // VARIANTS == WALLS:
+            least = segment_distance(parts[g], a, b, least)
+    return least < 0

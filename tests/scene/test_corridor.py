@@ -34,7 +34,8 @@ def test_doorways_are_as_wide_as_they_say():
 
 def test_no_way_leads_out_through_a_bend_a_junction_or_a_window():
     scenes = [
-        generate("corridor-hard", seed, obstacles=0, doorways=0, junctions=0.3, windows=0.3) for seed in range(50)
+        generate("corridor-hard", seed, obstacles=0, doorways=0, blocked=False, junctions=0.3, windows=0.3)
+        for seed in range(50)
     ]
     rng, ids = np.random.default_rng(0), np.repeat(np.arange(50), 400)
     inside = np.array([scenes[i].route[rng.integers(190)] for i in ids])
