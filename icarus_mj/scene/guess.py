@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.scene.geoms import BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE, SPHERE
-from randomization.roles import ROLES, look
+from icarus_mj.scene.geoms import CAPSULE, CYLINDER, ELLIPSOID, MESH, SPHERE
+from randomization.roles import ROLES, VARIANTS, look
 
 _NAMED = re.compile(r"([a-z]+)(?:[_.-]?(\d+))?(?![a-z])")
 
@@ -27,14 +27,19 @@ def guess_looks(geoms: NDArray[np.void], names: Sequence[str], start: NDArray[np
     return looks
 
 
+def name_for(look: int, g: int) -> str:
+    """A name for geom `g` from which `guess_looks` reads that look."""
+    return f"{list(ROLES)[look // VARIANTS]}_{look % VARIANTS}_{g}"
+
+
 def _by_shape(geom: np.void, start: NDArray[np.float64]) -> str:
     kind, half, upright = geom["kind"], geom["half"].tolist(), np.abs(geom["rot"][2]) > 0.7
     if kind in (SPHERE, ELLIPSOID):
         return "ball"
     if kind in (CYLINDER, CAPSULE):
         return "pillar" if upright[2] else "pipe"
-    if kind not in (BOX, PLANE):
-        return "any"
+    if kind == MESH:  # a wide, low one under the start is terrain
+        return "ground" if sorted(half)[1] > max(3.0, 2 * min(half)) and geom["pos"][2] < start[2] else "any"
     thin, _, longest = sorted(half)
     if longest < 1.2 or (thin > 0.35 * sorted(half)[1] and thin > 0.15):
         return "crate"

@@ -1,4 +1,4 @@
-"""Reading a map: any MJCF that is made of primitive geoms and has a `start` site."""
+"""Reading a map: any MJCF that has a `start` site."""
 
 import math
 
@@ -10,35 +10,41 @@ from icarus_mj.errors import InputError
 from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, GEOM, MESH, PLANE, SPHERE
 from icarus_mj.scene.guess import guess_looks
 from icarus_mj.scene.meshes import Mesh
-from icarus_mj.scene.mjcf_materials import Materials, as_color, read_texture
-from icarus_mj.scene.mjcf_shapes import HFIELD, read_mesh
-from icarus_mj.scene.scene import LIGHT, MAX_COORDINATE_M, MAX_LIGHTS, Lighting, Material, Scene
+from icarus_mj.scene.mjcf_custom import read_motion, read_rules
+from icarus_mj.scene.mjcf_lights import read_lighting
+from icarus_mj.scene.mjcf_materials import Materials
+from icarus_mj.scene.mjcf_shapes import HFIELD, count_triangles, read_mesh
+from icarus_mj.scene.scene import MAX_COORDINATE_M, Material, Scene
 
-MAX_GEOMS = 20_000
+MAX_GEOMS, MAX_TRIANGLES = 100_000, 5_000_000
+KINDS = (PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH, HFIELD)
 VISIBLE_GROUPS = 3  # MuJoCo draws groups 0 to 2 by default
-DEFAULT_RGBA = np.array([0.5, 0.5, 0.5, 1.0])  # MuJoCo's sign that a geom has no colour of its own
+DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)  # MuJoCo's sign that a geom has no colour of its own
 MIN_TIME_LIMIT_S, TIME_LIMIT_SPEED = 15.0, 2.0  # for maps that state none: the straight line at 2 m/s
 Table = tuple[NDArray[np.void], tuple[Material, ...], tuple[Mesh, ...]]
 
 
 def load_mjcf(path: str) -> Scene:
     try:
-        model = mujoco.MjModel.from_xml_path(str(path))
+        model = mujoco.MjModel.from_xml_path(path)
     except (ValueError, mujoco.FatalError) as error:
         raise InputError(f"{path}: MuJoCo cannot read it: {' '.join(str(error).split())}") from None
-    return scene_from_model(model, str(path))
+    try:
+        return scene_from_model(model, path)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:
-    """The scene of a compiled model, with every body held at its initial pose."""
-    _refuse_unsupported(model, name)
+    """The scene of a compiled model. Bodies without a path are held at their initial pose."""
+    _refuse_unsupported(model)
     data = mujoco.MjData(model)
     mujoco.mj_fwdKinematics(model, data)
     start, goal = (mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_SITE, site) for site in ("start", "goal"))
     if start < 0:
-        raise InputError(f'{name}: no site named "start"; add <site name="start" pos="x y z"/>')
+        raise InputError('no site named "start"; add <site name="start" pos="x y z"/>')
     if not np.abs(np.concatenate([data.geom_xpos, data.site_xpos])).max() <= MAX_COORDINATE_M:
-        raise InputError(f"{name}: geoms and sites must lie within {MAX_COORDINATE_M:.0f} m of the origin")
+        raise InputError(f"geoms and sites must lie within {MAX_COORDINATE_M:.0f} m of the origin")
     geoms, materials, meshes = read_geoms(model, data)
     geoms["look"] = guess_looks(geoms, [model.geom(g).name for g in range(model.ngeom)], data.site_xpos[start])
     facing = data.site_xmat[start].reshape(3, 3)[:, 0]
@@ -50,37 +56,31 @@ def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:
         start_yaw=math.atan2(facing[1], facing[0]),
         goal=data.site_xpos[goal].copy() if goal >= 0 else None,
         goal_radius=float(model.site_size[goal, 0]) if goal >= 0 else Scene.goal_radius,
-        time_limit=_time_limit(model, name, distance),
         materials=materials,
         meshes=meshes,
-        lighting=_lighting(model, data) if model.light_active.any() else None,
+        keys=read_motion(model, geoms),
+        lighting=read_lighting(model, data),
+        **{"time_limit": max(MIN_TIME_LIMIT_S, distance / TIME_LIMIT_SPEED), **read_rules(model)},
     )
 
 
-def _refuse_unsupported(model: mujoco.MjModel, name: str) -> None:
-    for g in np.flatnonzero(
-        ~np.isin(model.geom_type, (PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH, HFIELD))
+def _refuse_unsupported(model: mujoco.MjModel) -> None:
+    objects = mujoco.mjtObj
+    strung = model.wrap_type[model.tendon_adr] != mujoco.mjtWrap.mjWRAP_JOINT
+    for what, kind, found in (
+        ("SDF geom", objects.mjOBJ_GEOM, np.flatnonzero(~np.isin(model.geom_type, KINDS))),
+        ("flex", objects.mjOBJ_FLEX, np.arange(model.nflex)),
+        ("skin", objects.mjOBJ_SKIN, np.arange(model.nskin)),
+        ("spatial tendon", objects.mjOBJ_TENDON, np.flatnonzero(strung)),
+        ("plugin", objects.mjOBJ_PLUGIN, np.arange(model.nplugin)),
     ):
-        kind = mujoco.mjtGeom(model.geom_type[g]).name.removeprefix("mjGEOM_").lower()
-        raise InputError(
-            f"{name}: geom {model.geom(g).name or g} is a {kind}; only primitives, meshes and height fields are supported"
-        )
-    if model.nflex:
-        raise InputError(f"{name}: it has a flex; only primitive geoms are supported")
-    if (model.light_type[model.light_active.astype(bool)] == mujoco.mjtLightType.mjLIGHT_IMAGE).any():
-        raise InputError(f"{name}: it has an image light; only directional, spot and point are supported")
-    for what, count, limit in (("geoms", model.ngeom, MAX_GEOMS), ("lights", model.nlight, MAX_LIGHTS)):
+        for index in found:
+            name = mujoco.mj_id2name(model, kind, index) or index
+            raise InputError(f"{what} {name} is not supported; a map is made of primitives, meshes and height fields")
+    triangles = sum(count_triangles(model, g) for g in np.flatnonzero(np.isin(model.geom_type, (MESH, HFIELD))))
+    for what, count, limit in (("geoms", model.ngeom, MAX_GEOMS), ("triangles", triangles, MAX_TRIANGLES)):
         if count > limit:
-            raise InputError(f"{name}: it has {count} {what}; the limit is {limit}")
-
-
-def _time_limit(model: mujoco.MjModel, name: str, distance: float) -> float:
-    if mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_NUMERIC, "time_limit") < 0:
-        return max(MIN_TIME_LIMIT_S, distance / TIME_LIMIT_SPEED)
-    seconds = float(model.numeric("time_limit").data[0])
-    if not 0 < seconds < math.inf:
-        raise InputError(f"{name}: time_limit must be a positive number of seconds, not {seconds:g}")
-    return seconds
+            raise InputError(f"it has {count:,} {what}; the limit is {limit:,}")
 
 
 def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Table:
@@ -93,41 +93,15 @@ def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Table:
     geoms["half"][planes, 2] = 0.0
     geoms["solid"] = (model.geom_contype | model.geom_conaffinity) != 0
 
-    reader, materials, meshes = Materials(model), {}, {}
-    for g, (geom, index, rgba) in enumerate(zip(geoms, model.geom_matid, model.geom_rgba, strict=True)):
-        colored = (rgba != DEFAULT_RGBA).any()
-        if index >= 0 and not colored:
-            rgba = model.mat_rgba[index]
+    materials, meshes, numbers = Materials(model), list[Mesh](), dict[tuple[int, int, int], int]()
+    for g, (geom, worn, rgba) in enumerate(zip(geoms, model.geom_matid.tolist(), model.geom_rgba, strict=True)):
+        colored = tuple(rgba.tolist()) != DEFAULT_RGBA
+        if worn >= 0 and not colored:
+            rgba = model.mat_rgba[worn]
         geom["visible"] = model.geom_group[g] < VISIBLE_GROUPS and rgba[3] > 0
-        geom["material"], material = BARE, None
-        if index >= 0 or colored:
-            if (index, *rgba) not in materials:
-                materials[index, *rgba] = len(materials), reader.read(index, rgba)
-            geom["material"], material = materials[index, *rgba]
+        geom["material"] = materials.number(worn, rgba) if worn >= 0 or colored else BARE
         if geom["kind"] == MESH:
-            shape = model.geom_type[g], model.geom_dataid[g], index
-            if shape not in meshes:
-                meshes[shape] = len(meshes), read_mesh(model, g, material)
-            geom["index"] = meshes[shape][0]
-    return geoms, tuple(material for _, material in materials.values()), tuple(mesh for _, mesh in meshes.values())
-
-
-def _lighting(model: mujoco.MjModel, data: mujoco.MjData) -> Lighting:
-    on = model.light_active.astype(bool)
-    spot = model.light_type[on] == mujoco.mjtLightType.mjLIGHT_SPOT
-    lights = np.zeros(on.sum(), LIGHT)
-    lights["pos"], lights["dir"], lights["color"] = (data.light_xpos[on], data.light_xdir[on], model.light_diffuse[on])
-    lights["attenuation"] = model.light_attenuation[on]
-    lights["cos_cutoff"] = np.where(spot, np.cos(np.radians(model.light_cutoff[on])), -1.0)
-    lights["exponent"] = np.where(spot, model.light_exponent[on], 0.0)
-    lights["directional"] = model.light_type[on] == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
-    lights["shadow"], lights["radius"] = model.light_castshadow[on], model.light_bulbradius[on]
-    head = model.vis.headlight
-    head_on = head.active != 0  # the default, "auto", is on in MuJoCo's classic renderer
-    skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX)
-    return Lighting(
-        lights,
-        ambient=as_color(model.light_ambient[on].sum(0) + head_on * head.ambient),
-        headlight=as_color(head_on * head.diffuse),
-        sky=as_color(read_texture(model, skies[0]).mean((0, 1, 2)) / 255) if len(skies) else Lighting.sky,
-    )
+            geom["index"] = numbers.setdefault((model.geom_type[g], model.geom_dataid[g], worn), len(meshes))
+            if geom["index"] == len(meshes):
+                meshes.append(read_mesh(model, g, materials.found[geom["material"]] if worn >= 0 else None))
+    return geoms, tuple(materials.found), tuple(meshes)

@@ -10,31 +10,45 @@ from PIL import Image
 
 from icarus_mj.errors import InputError
 from icarus_mj.scene.scene import Color, Material
+from icarus_mj.scene.skybox import GAMMA
 
 Faces = NDArray[np.uint8]  # (1 or 6, H, W, channels)
 _USED = ("rgb", "rgba", "normal", "occlusion", "roughness", "metallic", "orm")
-ROLES = {role: int(getattr(mujoco.mjtTextureRole, f"mjTEXROLE_{role.upper()}")) for role in (*_USED, "emissive")}
-GAMMA = 2.2
+_REFUSED = ("emissive", "opacity")
+ROLES = {role: int(getattr(mujoco.mjtTextureRole, f"mjTEXROLE_{role.upper()}")) for role in _USED + _REFUSED}
+VARIANT = "@"  # material `a@1` is material `a`, with its repeats suited to how MuJoCo draws one geom
 _KTX = b"\xabKTX"
 
 
 class Materials:
-    """Reads each texture, and each set of layers, once."""
+    """Gathers in `found` the materials that geoms wear. Each set of layers is read once."""
 
     def __init__(self, model: mujoco.MjModel) -> None:
         self._model, self._maps = model, cache(self._read_maps)
+        self.found: list[Material] = []
+        self._numbers: dict[tuple[float, ...], int] = {}
 
-    def read(self, index: int, rgba: NDArray[np.floating]) -> Material:
-        """Material `index`, or none if it is negative, in the geom's colour."""
+    def number(self, index: int, rgba: NDArray[np.floating]) -> int:
+        """The place in `found` of the model's material `index`, or of none if it is negative, in a geom's colour."""
+        if index >= 0:
+            stem = self._model.mat(index).name.partition(VARIANT)[0]
+            index = base if (base := mujoco.mj_name2id(self._model, mujoco.mjtObj.mjOBJ_MATERIAL, stem)) >= 0 else index
+        number = self._numbers.setdefault((index, *rgba.tolist()), len(self.found))
+        if number == len(self.found):
+            self.found.append(self._read(index, rgba))
+        return number
+
+    def _read(self, index: int, rgba: NDArray[np.floating]) -> Material:
         model = self._model
         if index < 0:
             return Material(as_color(rgba))
         has = {role: model.mat_texid[index, slot] >= 0 for role, slot in ROLES.items()}
-        if has["emissive"]:
-            raise InputError(f"material {model.mat(index).name} has an emissive layer; only `emission` is supported")
+        for role in filter(has.get, _REFUSED):
+            raise InputError(f"the {role} layer of material {model.mat(index).name} is not supported")
         roughness, metallic = float(model.mat_roughness[index]), float(model.mat_metallic[index])
         if roughness < 0:
-            roughness = 1.0 if has["roughness"] or has["orm"] else _phong_roughness(model, index)
+            classic = phong_roughness(float(model.mat_specular[index]), float(model.mat_shininess[index]))
+            roughness = 1.0 if has["roughness"] or has["orm"] else classic
         texture, detail = self._maps(tuple(model.mat_texid[index].tolist()))
         return Material(
             as_color(rgba),
@@ -70,6 +84,8 @@ def read_texture(model: mujoco.MjModel, index: int) -> Faces:
         raise InputError(f"texture {model.tex(index).name or index} cannot be read: {error}") from None
     if pixels.ravel()[: len(_KTX)].tobytes() == _KTX:
         raise InputError(f"texture {model.tex(index).name or index} is a KTX file; only PNG is supported")
+    if pixels.shape[2] == 4 and (pixels[..., 3] < 128).any():
+        raise InputError(f"texture {model.tex(index).name or index} has transparent parts, which are not supported")
     rgb, side = pixels[..., [0, 1, 2] if pixels.shape[2] >= 3 else [0, 0, 0]], pixels.shape[1]
     if model.tex_type[index] == mujoco.mjtTexture.mjTEXTURE_2D:
         return rgb[None]
@@ -80,10 +96,10 @@ def as_color(values: NDArray[np.floating]) -> Color:
     return float(values[0]), float(values[1]), float(values[2])
 
 
-def _phong_roughness(model: mujoco.MjModel, index: int) -> float:
+def phong_roughness(specular: float, shininess: float) -> float:
     """That of a highlight as wide as OpenGL's, and rougher as the highlight gets fainter."""
-    glossy = math.pow(2 / (2 + 128 * max(model.mat_shininess[index], 0.0)), 0.25)
-    return 1 - float(model.mat_specular[index].clip(0, 1)) * (1 - glossy)
+    glossy = math.pow(2 / (2 + 128 * max(shininess, 0.0)), 0.25)
+    return 1 - min(max(specular, 0.0), 1.0) * (1 - glossy)
 
 
 def _plain(*values: int) -> Faces:

@@ -4,6 +4,7 @@ import dataclasses
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
 from icarus_mj.scene.meshes import Mesh, height_field, projected
 from icarus_mj.scene.scene import Material
@@ -29,16 +30,24 @@ def read_mesh(model: mujoco.MjModel, g: int, material: Material | None) -> Mesh:
         mesh = _mesh(model, asset)
     if material is None or not material.textured:
         return dataclasses.replace(mesh, uv=None)
-    corners, repeat = mesh.vertices[mesh.faces], np.array(material.repeat)
+    corners, worn = mesh.vertices[mesh.faces], model.geom_matid[g]
+    repeat, uniform = model.mat_texrepeat[worn], model.mat_texuniform[worn]  # a variant's, if it wears one
     if material.cube:
         uv = 0.5 + 0.5 * projected(corners, size)
     elif mesh.uv is not None:
-        uv = mesh.uv * repeat * (size[:2] if material.uniform else 1.0)
+        uv = mesh.uv * repeat * np.where(uniform & (size[:2] > 1e-6), size[:2], 1.0)
     elif mesh.grid is not None:
-        uv = 0.5 + 0.5 * repeat * corners[..., :2] * [1, -1] / (1.0 if material.uniform else size[:2])
+        uv = 0.5 + 0.5 * repeat * corners[..., :2] * [1, -1] / (1.0 if uniform else size[:2])
     else:
-        uv = 0.5 + 0.5 * repeat * projected(corners, np.ones(3) if material.uniform else size)
+        uv = 0.5 + 0.5 * repeat * projected(corners, np.ones(3) if uniform else size)
     return dataclasses.replace(mesh, uv=uv.astype(np.float32))
+
+
+def flat_normals(mesh: Mesh) -> NDArray[np.float32]:
+    """(F, 3, 3): each face's unit normal, at each of its corners."""
+    a, b, c = mesh.vertices[mesh.faces.T]
+    normals = np.cross(b - a, c - a)[:, None].repeat(3, 1)
+    return normals / np.linalg.norm(normals, axis=2, keepdims=True).clip(1e-30)
 
 
 def _mesh(model: mujoco.MjModel, asset: int) -> Mesh:
@@ -46,9 +55,7 @@ def _mesh(model: mujoco.MjModel, asset: int) -> Mesh:
     vertices = model.mesh_vert[model.mesh_vertadr[asset] :][: model.mesh_vertnum[asset]].copy()
     faces, first_uv = model.mesh_face[own].copy(), model.mesh_texcoordadr[asset]
     normals = model.mesh_normal[model.mesh_normaladr[asset] + model.mesh_facenormal[own]]
-    a, b, c = vertices[faces.T]
-    flat = np.cross(b - a, c - a)[:, None]
-    flat /= np.linalg.norm(flat, axis=2, keepdims=True).clip(1e-30)
+    flat = flat_normals(Mesh(vertices, faces))
     normals = np.where((normals * flat).sum(2, keepdims=True) < CREASE_COS, flat, normals)
     uv = model.mesh_texcoord[first_uv + model.mesh_facetexcoord[own]] if first_uv >= 0 else None
     return Mesh(vertices, faces, normals, uv)
