@@ -43,6 +43,7 @@ def render_filament(
 
     request, read = mjrf.RenderRequest(), mjrf.ReadRequest(target=target)
     request.scene, request.target, request.viewport.width, request.viewport.height = world.scene, target, width, height
+    request.haze = False  # a white band along the horizon
     request.headlight = bool(model.vis.headlight.active) and not model.light_intensity.any()
     request.headlight_color, request.headlight_intensity = model.vis.headlight.diffuse, HEADLIGHT_LUX
     top, turns = NEAR_M * math.tan(math.radians(fovy) / 2), Rotation.from_quat(quat, scalar_first=True).as_matrix()

@@ -155,13 +155,15 @@ def _rows(file: Path, columns: str, header: bool = False) -> list[tuple[str, lis
     """Each row that is not blank, after its place for messages."""
     reader, count = csv.reader(_text(file).splitlines(), skipinitialspace=True), len(columns.split(","))
     try:
-        rows = [(f"{file}, line {reader.line_num}", cells) for cells in reader if "".join(cells).strip()][header:]
+        rows = [(f"{file}, line {reader.line_num}", cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
         raise InputError(f"{file}, line {reader.line_num}: {error}") from None
-    for where, cells in rows:
+    if header and rows and rows[0][1][0].strip()[:1].isdigit():  # agile_flight would skip that row
+        raise InputError(f"{rows[0][0]}: it must be a header")
+    for where, cells in rows[header:]:
         if len(cells) != count:
             raise InputError(f"{where}: it has {len(cells)} columns, not the {count} of {columns}")
-    return rows
+    return rows[header:]
 
 
 @dataclass

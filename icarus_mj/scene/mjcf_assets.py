@@ -13,6 +13,7 @@ from icarus_mj.scene.mjcf_shapes import flat_normals
 from icarus_mj.scene.scene import Material, Scene
 
 MAX_MATERIALS = 1000  # that MuJoCo's classic renderer takes
+LAMP_EMISSION = 6.0  # it is read back as 1, which Filament would draw grey
 REPEAT_STEPS = 3  # to a doubling: geoms of nearly one size share a variant
 
 
@@ -24,6 +25,8 @@ class Assets:
         self._layers = [self._add_layers(material) for material in scene.materials]
         self._variants: dict[tuple[int, tuple[float, float]], str] = {}
         self._shapes: dict[tuple[int, bytes], str] = {}
+        if scene.materials:  # unless it is told, Filament takes colours for linear ones
+            add(document.custom, "text", name="filament.material.base_color_type", data="srgb")
         for index, material in enumerate(scene.materials):
             self._add_material(f"material_{index}", index, material.repeat, material.uniform)
 
@@ -85,7 +88,7 @@ class Assets:
             "material",
             name=name,
             rgba=np.array([*material.color, 1.0], np.float32),
-            emission=material.emission,
+            emission=material.emission if material.emission < 1 else LAMP_EMISSION,
             texrepeat=np.array(repeat, np.float32),
             texuniform=uniform,
             **finish,

@@ -20,10 +20,11 @@ from icarus_mj.scene.skybox import GAMMA, mean_radiance, plain_color, to_faces, 
 WHITE_NITS = 38_400.0  # what Filament's camera (f/16, 1/125 s, ISO 100) shows as 1
 WHITE_LUX = math.pi * WHITE_NITS  # lights a white, matt surface to that
 UNATTENUATED = (1.0, 0.0, 0.0)
-SKY = "sky_radiance"  # a cube texture, and the numeric that multiplies it: a sky that is brighter than a skybox can be
+SKY_GAIN = "sky_gain"  # a numeric: the radiance of white in the skybox
 BOUNCE = "bounce"  # an image light for Filament, which has no ambient light and no light that walls send back
-BOUNCE_SHARE = 0.35  # of what a lamp delivers at its usual distance
+BOUNCE_SHARE = 0.2  # of what a lamp delivers at its usual distance
 USUAL_M, USUAL_REACHES = 2.0, 0.25  # that distance, at which the two kinds of lamp are made equally bright
+WIDEST_DEG = 88.0  # a wider spot casts no shadow in Filament
 _KINDS = mujoco.mjtLightType
 
 
@@ -61,11 +62,10 @@ def read_lighting(model: mujoco.MjModel, data: mujoco.MjData) -> Lighting | None
 
 def _read_sky(model: mujoco.MjModel) -> tuple[NDArray[np.float32] | None, int | None]:
     """Its radiance, and the texture that it comes from."""
-    bright, gain = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_TEXTURE, SKY), read_table(model, SKY, 1)
-    if bright >= 0 and gain is not None and model.tex_type[bright] == mujoco.mjtTexture.mjTEXTURE_CUBE:
-        return to_probe(read_texture(model, bright)) * abs(gain.item()), bright
-    skies = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX).tolist()
-    return (to_probe(read_texture(model, skies[0])), skies[0]) if skies else (None, None)
+    skies, gain = np.flatnonzero(model.tex_type == mujoco.mjtTexture.mjTEXTURE_SKYBOX), read_table(model, SKY_GAIN, 1)
+    if not len(skies):
+        return None, None
+    return to_probe(read_texture(model, skies[0])) * (1.0 if gain is None else abs(gain.item())), int(skies[0])
 
 
 def _read_lights(
@@ -96,22 +96,18 @@ def write_lighting(document: Document, lighting: Lighting) -> None:
     add(document.visual, "headlight", active=1, ambient=lighting.ambient, diffuse=lighting.headlight, specular=[0] * 3)
     delivered = [_write_light(document, light, photometric) for light in lighting.lights]
 
-    if lighting.probe is None:
-        document.texture(_plain_cube(np.array(lighting.sky)), kind="skybox")
-    else:
-        source, gain = document.texture(to_faces(lighting.probe), kind="skybox"), np.quantile(lighting.probe, 0.998)
-        if gain > 1:
-            source = document.texture(to_faces(lighting.probe / gain), name=SKY)
-            write_table(document, SKY, gain)
-        if lighting.probe_lights:
-            nits = photometric * WHITE_NITS * max(gain, 1.0)
-            _write_image_light(document, "sky", source, nits, mean_radiance(lighting.probe))
-            return
-    if photometric:
-        from_lamps = np.array(delivered).reshape(-1, 3)[~lighting.lights["directional"]].sum(0) / max(len(lamps), 1)
-        around = np.maximum(lighting.ambient + BOUNCE_SHARE * from_lamps, 1e-6)
-        source = document.texture(_plain_cube((around / around.max()) ** (1 / GAMMA)))
-        _write_image_light(document, BOUNCE, source, WHITE_NITS * around.max(), np.zeros(3))
+    from_lamps = np.array(delivered).reshape(-1, 3)[~lighting.lights["directional"]].sum(0) / max(len(lamps), 1)
+    around = lighting.ambient + BOUNCE_SHARE * from_lamps
+    sky = _plain(np.array(lighting.sky) ** GAMMA) if lighting.probe is None else lighting.probe
+    # Filament multiplies the skybox by the image light's intensity, so both are stored at one scale.
+    gain = max(float(np.quantile(sky, 0.998)), 1.0)
+    skybox = document.texture(to_faces(sky / gain), kind="skybox")
+    write_table(document, SKY_GAIN, gain)
+    if lighting.probe_lights:
+        _write_image_light(document, "sky", skybox, photometric * WHITE_NITS * gain, mean_radiance(sky))
+    elif photometric:
+        source = document.texture(to_faces(_plain(around / gain)))
+        _write_image_light(document, BOUNCE, source, WHITE_NITS * gain, np.zeros(3))
 
 
 def _write_light(document: Document, light: np.void, photometric: bool) -> NDArray[np.floating]:
@@ -128,9 +124,11 @@ def _write_light(document: Document, light: np.void, photometric: bool) -> NDArr
         diffuse=light["color"],
         specular=[0] * 3,
         attenuation=None if sun else light["attenuation"],
-        cutoff=np.float32(math.degrees(math.acos(max(light["cos_cutoff"], 0.0)))) if spot else None,
+        cutoff=np.float32(min(math.degrees(math.acos(light["cos_cutoff"])), WIDEST_DEG if photometric else 90.0))
+        if spot
+        else None,
         exponent=light["exponent"] if spot else None,
-        softness=1 if spot and light["exponent"] else None,
+        softness=0.5 if spot and light["exponent"] else None,
         castshadow=light["shadow"],
         bulbradius=light["radius"],
         range=None if sun else light["reach"] or MAX_COORDINATE_M,
@@ -145,5 +143,5 @@ def _write_image_light(document: Document, name: str, texture: str, nits: float,
     add(document.world, "light", name=name, type="image", texture=texture, intensity=nits, ambient=ambient, **dark)
 
 
-def _plain_cube(color: NDArray[np.floating]) -> NDArray[np.uint8]:
-    return np.full((6, 4, 4, 3), np.rint(255 * color.clip(0, 1)), np.uint8)
+def _plain(radiance: NDArray[np.floating]) -> NDArray[np.float32]:
+    return np.full((4, 8, 3), radiance, np.float32)

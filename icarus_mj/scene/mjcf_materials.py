@@ -52,7 +52,7 @@ class Materials:
         texture, detail = self._maps(tuple(model.mat_texid[index].tolist()))
         return Material(
             as_color(rgba),
-            emission=float(model.mat_emission[index]),
+            emission=min(float(model.mat_emission[index]), 1.0),
             texture=texture,
             repeat=tuple(model.mat_texrepeat[index].tolist()),
             uniform=bool(model.mat_texuniform[index]),

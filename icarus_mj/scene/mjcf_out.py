@@ -32,7 +32,7 @@ def save_map(scene: Scene, path: str | PathLike[str]) -> None:
     # A closed corridor is only a box from outside, so the viewer gets a camera at the start.
     add(document.world, "camera", name="start", pos=scene.start, xyaxes=[sin, -cos, 0, 0, 0, 1], fovy=90)
     add(document.visual, "global", cameraid=0)
-    add(document.visual, "map", znear=0.001, haze=0)
+    add(document.visual, "map", znear=0.001)
     if scene.lighting is not None:
         write_lighting(document, scene.lighting)
     document.write()
