@@ -41,7 +41,12 @@ def require_flyable(scene: Scene, radius: float) -> None:
         raise InputError(f'{scene.name}: the "start" site lies within the goal')
     if scene.time_limit > MAX_TIME_LIMIT_S:
         raise InputError(f"{scene.name}: time_limit may be at most {MAX_TIME_LIMIT_S:.0f} s")
-    room = swept_distance(Worlds.of([scene]), np.array([0]), scene.start[None, None])[0]
+    starts = scene.start[None] if scene.starts is None else scene.starts
+    if scene.bounds is not None and (starts != starts.clip(*scene.bounds)).any():
+        raise InputError(f'{scene.name}: the "start" site lies outside the bounds')
+    if scene.goal_normal is not None and (scene.goal - scene.start) @ scene.goal_normal <= 0:
+        raise InputError(f'{scene.name}: the "start" site lies past the finish; turn goal_normal round')
+    room = swept_distance(Worlds.of([scene]), np.zeros(len(starts), np.int64), starts[:, None]).min()
     if room <= radius:
         raise InputError(
             f'{scene.name}: the "start" site is {room:.2f} m from a geom; the vehicle needs {radius:.2f} m'

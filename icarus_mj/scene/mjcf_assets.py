@@ -117,7 +117,7 @@ def wavefront(mesh: Mesh, uv: NDArray[np.float32] | None) -> bytes:
         if values is not None:
             rows, used = np.unique(values.reshape(-1, values.shape[2]), axis=0, return_inverse=True)
             lines.append(_lines(line, rows))
-            corners.append(used.reshape(-1, 3))
+            corners.append(used.reshape(-1, 3).astype(np.int32))
     lines.append(_lines("f" + 3 * (" %d//%d" if uv is None else " %d/%d/%d"), np.dstack(corners) + 1))
     return "".join(lines).encode()
 

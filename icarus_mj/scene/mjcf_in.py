@@ -77,7 +77,7 @@ def _refuse_unsupported(model: mujoco.MjModel) -> None:
         for index in found:
             name = mujoco.mj_id2name(model, kind, index) or index
             raise InputError(f"{what} {name} is not supported; a map is made of primitives, meshes and height fields")
-    triangles = sum(count_triangles(model, g) for g in np.flatnonzero(np.isin(model.geom_type, (MESH, HFIELD))))
+    triangles = sum(count_triangles(model, g) for g in range(model.ngeom) if model.geom_type[g] in (MESH, HFIELD))
     for what, count, limit in (("geoms", model.ngeom, MAX_GEOMS), ("triangles", triangles, MAX_TRIANGLES)):
         if count > limit:
             raise InputError(f"it has {count:,} {what}; the limit is {limit:,}")

@@ -112,6 +112,6 @@ def _matched(layers: list[Faces]) -> list[Faces]:
 
     def resized(face: NDArray[np.uint8]) -> NDArray[np.uint8]:
         planes = (Image.fromarray(plane) for plane in face.transpose(2, 0, 1))
-        return np.dstack([plane.resize((width, height), Image.Resampling.BILINEAR) for plane in planes])
+        return np.dstack([np.asarray(plane.resize((width, height), Image.Resampling.BILINEAR)) for plane in planes])
 
     return [np.stack([resized(layer[k % len(layer)]) for k in range(count)]) for layer in layers]

@@ -26,7 +26,7 @@ def to_faces(probe: NDArray[np.float32]) -> NDArray[np.uint8]:
 def to_probe(faces: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Radiance (H, 2H, 3), up to 1."""
     side = min(max(faces.shape[1], 16), MAX_SIDE)
-    faces = np.stack([Image.fromarray(face).resize((side, side), Image.Resampling.BILINEAR) for face in faces])
+    faces = np.array([Image.fromarray(face).resize((side, side), Image.Resampling.BILINEAR) for face in faces])
     polar, turn = (np.mgrid[: 2 * side, : 4 * side] + 0.5) * np.pi / (2 * side)
     rays = np.stack([-np.sin(polar) * np.cos(turn), np.sin(polar) * np.sin(turn), np.cos(polar)], -1)
     face = (rays @ _FACES[:, 0].T).argmax(-1)

@@ -1,7 +1,10 @@
+import dataclasses
+
 import numpy as np
 import pytest
 import torch
 
+from eval.maps import require_flyable
 from icarus_mj import InputError, load_map, render
 from icarus_mj.env import EnvConfig
 from icarus_mj.episodes import Trial
@@ -131,3 +134,18 @@ def test_a_folder_gives_its_maps_of_both_kinds(write_folder, write_map, tmp_path
     assert len(load_maps(wanted[0])) == len(load_maps(wanted[1])) == 1
     with pytest.raises(InputError, match=r"csvtrajs: the folder holds no \.xml"):
         load_maps(wanted[1] / "csvtrajs")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"starts": np.array([[-2.0, -8, 5], [-2, 2.1, 5]])}, "0.10 m from a geom"),
+        ({"starts": np.array([[-2.0, -8, 11]])}, "outside the bounds"),
+        ({"goal_normal": np.array([-1.0, 0, 0])}, "past the finish"),
+    ],
+)
+def test_the_suite_checks_every_start(write_folder, change, message):
+    scene = load_map(write_folder())
+    require_flyable(scene, 0.39)
+    with pytest.raises(InputError, match=message):
+        require_flyable(dataclasses.replace(scene, **change), 0.19)
