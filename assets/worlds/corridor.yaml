@@ -10,6 +10,9 @@ all:
   junctions: 0.09
   windows: 0.09
   blocked: true
+  movers: 0
+  mover_radius_m: [0.15, 0.3]
+  mover_speed_m_s: [0.3, 1.0]
 easy:
   obstacles: 10
   doorways: 1

@@ -19,6 +19,8 @@ from randomization.streams import uniform_at
 
 Site = tuple[Array, Array]
 MAX_LEGS, MAX_LAMPS = 16, MAX_LIGHTS - 1  # the sun is a light too
+MAX_MOVERS = 200
+RUN_OFF_M = 3.0  # from the start and the goal to the bounds behind them
 QUARTER = math.pi / 2
 SITE = np.dtype(
     [
@@ -57,6 +59,9 @@ class Level:
     time_limit_s: float = setting(1, 3600)
     route_clearance_m: float = setting(0.05, 5)  # from the route's centre line to any surface
     blocked: bool = field()  # whether the straight line from start to goal must meet something
+    movers: int = setting(0, MAX_MOVERS)
+    mover_radius_m: list[float] = setting(0.05, 5)
+    mover_speed_m_s: list[float] = setting(0.01, 30)
 
     def check(self) -> None:
         for name, pair in vars(self).items():
@@ -93,6 +98,25 @@ def chance(site: Site, share: float) -> bool:
 @stage
 def any_variant(site: Site, first: int) -> int:
     return first + int(draw(site, 0.0, float(VARIANTS)))
+
+
+@stage
+def open_lane(site: Site, length: float, side: float, top: float, steps: Vec, heights: tuple[float, float]) -> None:
+    """Bounds a straight world, and draws its start and goal in the middle half of its width."""
+    state = site[0]
+    state.legs, state.lane[0], state.lane[2] = 1, side, top
+    state.steps[0], state.steps[1], state.steps[2] = steps
+    for k in range(2):
+        sign, end, corner = 2 * k - 1, state.ends[k], state.bounds[k]
+        state.spine[k, 0], state.spine[k, 3] = k * length, 1.0
+        end[0], end[1], end[2] = k * length, spread(site, side / 2), draw(site, heights[0], heights[1])
+        corner[0], corner[1], corner[2] = k * length + sign * RUN_OFF_M, sign * side, top if k else -0.2
+
+
+@stage
+def near_an_end(site: Site, x: float, y: float, reach: float) -> bool:
+    start, goal = site[0].ends[0], site[0].ends[1]
+    return min(math.hypot(x - start[0], y - start[1]), math.hypot(x - goal[0], y - goal[1])) < reach
 
 
 @stage

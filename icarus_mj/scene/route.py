@@ -9,10 +9,31 @@ import math
 import numpy as np
 
 from icarus_mj.jit import kernel, lean, stage
-from icarus_mj.scalars import F32, INF, ONE, ZERO, Array, Real, Vec, along, columns, dot, into, minus, norm, scaled, vec
-from icarus_mj.scene.geoms import BOX, CYLINDER, local_distance, reach_along, segment_distance
+from icarus_mj.scalars import (
+    F32,
+    INF,
+    ONE,
+    ZERO,
+    Array,
+    Real,
+    Vec,
+    along,
+    columns,
+    dot,
+    into,
+    minus,
+    norm,
+    saturate,
+    scaled,
+    times,
+    vec,
+)
+from icarus_mj.scene.geoms import BOX, CYLINDER, ELLIPSOID, SPHERE, local_distance, reach_along, segment_distance
 
 MAX_COLUMNS = 62
+END_ROOM_M = 0.55
+BATCH = 12  # slices that share one list of the geoms nearby
+Cut = tuple[Vec, Vec, float]  # a slice's middle, its unit vector to the left, and how much wider than the lane it is
 Grid = tuple[float, float, int, float, float, int]  # the first, the step and the count: across, then up
 
 
@@ -25,12 +46,13 @@ def find_route(sites: Array, geoms: Array, clearance: float, blocked: bool) -> A
     left of the line, which at a bend is along the mitre.
     """
     site, nothing = sites[0], np.empty((0, 3))
-    if blocked and not _meets(geoms, vec(site.ends[0]), vec(site.ends[1])):
+    if blocked and _clearance(geoms, site.ends[0], site.ends[1], 0.01) > 0:
         return nothing
     side, bottom, top = site.lane[0], site.lane[1], site.lane[2]
     lines, across = _slices(site), max(site.steps[1], 2 * side / MAX_COLUMNS)
+    stride = _longest_step(lines, side, across)
     # The line between two nodes can pass nearer to a surface than either.
-    need = math.sqrt(clearance**2 + (_longest_step(lines, side, across) ** 2 + site.steps[2] ** 2) / 4)
+    need = math.sqrt(clearance**2 + (stride**2 + site.steps[2] ** 2) / 4)
     if need > side or 2 * need > top - bottom:
         return nothing
     count, rows = int(2 * (side - need) / across) + 1, int((top - bottom - 2 * need) / site.steps[2]) + 1
@@ -39,7 +61,8 @@ def find_route(sites: Array, geoms: Array, clearance: float, blocked: bool) -> A
     reached = np.zeros((len(lines), rows + 2), np.int64)  # row k is at index k + 1, between two empty ones
     j, k = _nearest_node(lines[0], grid, site.ends[0])
     reached[0, k] = 1 << j
-    if not _flood(reached, lines, grid, geoms, _outlines(geoms, site.obstacles, top, need), need):
+    obstacles = geoms[: site.obstacles]
+    if not _flood(reached, lines, grid, obstacles, _outlines(obstacles, top, need), need, stride):
         return nothing
     j, k = _nearest_node(lines[-1], grid, site.ends[1])
     if not reached[-1, k] >> j & 1:
@@ -50,15 +73,24 @@ def find_route(sites: Array, geoms: Array, clearance: float, blocked: bool) -> A
         j, k = _step_back(reached[i - 1], j, k)
     for axis in range(3):
         route[0, axis], route[-1, axis] = site.ends[0, axis], site.ends[1, axis]
+    # The ends are not nodes. A vehicle also needs room to get going.
+    room = max(clearance, END_ROOM_M)
+    for i in (0, len(route) - 2):
+        if _clearance(obstacles, route[i], route[i + 1], room) < F32(room):
+            return nothing
     return route
 
 
 @stage
-def _meets(geoms: Array, a: Vec, b: Vec) -> bool:
-    for g in range(len(geoms)):  # noqa: SIM110  (Numba has no generators)
-        if geoms[g].solid and segment_distance(geoms[g], a, b, F32(0.01)) <= 0:
-            return True
-    return False
+def _clearance(geoms: Array, a: Array, b: Array, limit: float) -> Real:
+    """The lesser of `limit` and the distance from a segment to the solid geoms, or anything negative for a touch."""
+    least, start, way = F32(limit), vec(a), minus(vec(b), vec(a))
+    for g in range(len(geoms)):
+        geom, offset = geoms[g], minus(vec(geoms[g].pos), start)
+        aside = norm(along(offset, way, -saturate(dot(offset, way) / dot(way, way))))
+        if least > 0 and geom.solid and aside < least + norm(vec(geom.half)):
+            least = segment_distance(geom, start, vec(b), least)
+    return least
 
 
 @kernel
@@ -96,30 +128,35 @@ def _longest_step(lines: Array, side: float, across: float) -> float:
 
 
 @kernel
-def _outlines(geoms: Array, count: int, top: float, need: float) -> Array:
-    """(3, count): x, y and radius of a circle around each geom and its margin, negative if it is not in the way."""
-    circles = np.empty((3, count), F32)
-    for g in range(count):
+def _outlines(geoms: Array, top: float, need: float) -> Array:
+    """(G, 3): x, y and radius of a circle around each geom and its margin, −∞ if it is not in the way."""
+    circles = np.empty((len(geoms), 3), F32)
+    for g in range(len(geoms)):
         geom = geoms[g]
         matters = geom.solid and geom.pos[2] - reach_along(geom, 2) < top
         radius = math.hypot(reach_along(geom, 0), reach_along(geom, 1)) + need
-        circles[0, g], circles[1, g], circles[2, g] = geom.pos[0], geom.pos[1], radius if matters else -1.0
+        circles[g, 0], circles[g, 1], circles[g, 2] = geom.pos[0], geom.pos[1], radius if matters else -INF
     return circles
 
 
-@stage
-def _flood(reached: Array, lines: Array, grid: Grid, geoms: Array, circles: Array, need: float) -> bool:
+@kernel
+def _flood(reached: Array, lines: Array, grid: Grid, geoms: Array, circles: Array, need: float, stride: float) -> bool:
     """Marks the nodes that can be reached from those of the first slice. It gives up at a slice that has none."""
+    nearby, count = np.empty(len(geoms), np.int64), 0
     for i in range(1, len(lines)):
         line, before, rows, anywhere = lines[i], reached[i - 1], reached[i], 0
         for k in range(1, grid[5] + 1):
             behind = before[k - 1] | before[k] | before[k + 1]
             rows[k] = (behind | behind << 1 | behind >> 1) & ((1 << grid[2]) - 1)
-        stretch = math.hypot(line[2], line[3])
-        x, y, left = F32(line[0]), F32(line[1]), (F32(line[2] / stretch), F32(line[3] / stretch), ZERO)
-        for g in range(circles.shape[1]):
-            if abs((circles[0, g] - x) * left[1] - (circles[1, g] - y) * left[0]) < circles[2, g]:
-                _carve(rows, line, left, stretch, grid, geoms[g], need)
+        if i % BATCH == 1:
+            count, middle = 0, _cut(lines[min(i + BATCH // 2, len(lines) - 1)])
+            for g in range(len(geoms)):
+                nearby[count] = g
+                count += _may_touch(middle, grid, circles[g], BATCH // 2 * stride)
+        cut = _cut(line)
+        for g in nearby[:count]:
+            if _may_touch(cut, grid, circles[g], 0.0):
+                _carve(rows, line, cut, grid, geoms[g], need)
         for k in range(1, grid[5] + 1):
             anywhere |= rows[k]
         if not anywhere:
@@ -128,26 +165,56 @@ def _flood(reached: Array, lines: Array, grid: Grid, geoms: Array, circles: Arra
 
 
 @lean
-def _carve(rows: Array, line: Array, left: Vec, stretch: float, grid: Grid, geom: Array, need: float) -> None:
-    """Clears the bits of a slice's nodes that are within `need` of a geom."""
-    offset, onward = minus(vec(geom.pos), (F32(line[0]), F32(line[1]), ZERO)), (left[1], -left[0], ZERO)
+def _cut(line: Array) -> Cut:
+    stretch = math.hypot(line[2], line[3])
+    return (F32(line[0]), F32(line[1]), ZERO), (F32(line[2] / stretch), F32(line[3] / stretch), ZERO), stretch
+
+
+@lean
+def _may_touch(cut: Cut, grid: Grid, circle: Array, margin: float) -> bool:
+    (origin, left, stretch), reach = cut, circle[2] + F32(margin)
+    x, y = circle[0] - origin[0], circle[1] - origin[1]
+    return (abs(x * left[1] - y * left[0]) < reach) & (abs(x * left[0] + y * left[1]) < reach - F32(grid[0] * stretch))
+
+
+@lean
+def _carve(rows: Array, line: Array, cut: Cut, grid: Grid, geom: Array, need: float) -> None:
+    """Clears the bits of a slice's nodes that are within `need` of a geom. It is convex, so they are all in a row."""
+    origin, left, stretch = cut
+    offset, onward = minus(vec(geom.pos), origin), (left[1], -left[0], ZERO)
     if abs(dot(offset, onward)) > need + _reach(geom, onward):
         return
     first, last = _span(dot(offset, left) / stretch - grid[0], (need + _reach(geom, left)) / stretch, grid[1], grid[2])
-    tall = reach_along(geom, 2)
+    tall, rounded = reach_along(geom, 2), geom.kind == SPHERE or geom.kind == ELLIPSOID
     low, high = _span(geom.pos[2] - grid[3], need + tall, grid[4], grid[5])
     upright = abs(geom.rot[2, 2]) > 0.99999 or (geom.kind == BOX and abs(geom.rot[2, 1]) > 0.99999)
-    prism, beside, near = upright and (geom.kind == BOX or geom.kind == CYLINDER), False, 0
-    axes, pace = columns(geom.rot), scaled(left, F32(grid[1] * stretch))
+    prism, beside, lowest, beyond = upright and (geom.kind == BOX or geom.kind == CYLINDER), False, 0, 0
+    axes = columns(geom.rot)
+    step = into(axes, scaled(left, F32(grid[1] * stretch)))
     for k in range(low + 1, high + 1):
         was_beside, beside = beside, prism and abs(grid[3] + (k - 1) * grid[4] - geom.pos[2]) < tall
-        if not (beside and was_beside):  # all rows beside a prism are alike
-            start, step = into(axes, minus(_node(line, grid, 0, k), vec(geom.pos))), into(axes, pace)
-            # A geom is convex, so the nodes near it are all in a row.
-            lowest = _first_near(geom, start, step, first, last, 1, F32(need))
-            highest = _first_near(geom, start, step, last - 1, lowest, -1, F32(need)) if lowest < last else -1
-            near = (2 << highest) - (1 << lowest) if lowest < last else 0
-        rows[k] &= ~near
+        start = into(axes, minus(_node(line, grid, 0, k), vec(geom.pos)))
+        if rounded:
+            lowest, beyond = _within_ellipsoid(vec(geom.half), start, step, grid[2], F32(need))
+        elif not (beside and was_beside):  # all rows beside a prism are alike
+            lowest = beyond = _first_near(geom, start, step, first, last, 1, F32(need))
+            if lowest < last:
+                beyond = _first_near(geom, start, step, last - 1, lowest, -1, F32(need)) + 1
+        if lowest < beyond:
+            rows[k] &= ~((1 << beyond) - (1 << lowest))
+
+
+@lean
+def _within_ellipsoid(half: Vec, start: Vec, step: Vec, count: int, need: Real) -> tuple[int, int]:
+    """The nodes in an ellipsoid that holds all within `need` of this one, and is exact along its shortest axis."""
+    least = min(half[0], half[1], half[2])
+    (x, y, z), gain, more = times(half, half), ONE + need / least, need * (least + need)
+    squeeze = ONE / np.sqrt(gain * x + more), ONE / np.sqrt(gain * y + more), ONE / np.sqrt(gain * z + more)
+    start, step = times(start, squeeze), times(step, squeeze)
+    middle = -dot(start, step) / dot(step, step)
+    nearest = along(start, step, middle)
+    spare = ONE - dot(nearest, nearest)
+    return _span(middle, np.sqrt(spare / dot(step, step)), 1.0, count) if spare > ZERO else (0, 0)
 
 
 @lean
