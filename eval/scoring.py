@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from eval.maps import SPLIT, find_maps, require_flyable, trial
+from eval.maps import SPLIT, find_maps, trial
 from eval.results import Episode, draws_record
+from icarus_mj.episodes import require_flyable
 from icarus_mj.errors import InputError
 from icarus_mj.flights import POSE_COLUMNS, fly
 from icarus_mj.policy.file import load_policy

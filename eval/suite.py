@@ -47,13 +47,13 @@ def main(argv: Sequence[str] | None = None) -> None:
         args, overrides = _parser().parse_with_overrides(sys.argv[1:] if argv is None else argv)
         # These take seconds to import, which --help should not wait for.
         from eval import results
-        from eval.maps import BUILT_IN
+        from eval.maps import DEFAULT_MAPS
         from eval.scoring import Suite
         from icarus_mj.folders import new_folder, versions
         from icarus_mj.policy.file import default_policy
 
         policies = args.policy or [default_policy()]
-        suite = Suite(policies, args.maps or list(BUILT_IN), range(args.seeds), args.wind or [0.0, 5.0], overrides)
+        suite = Suite(policies, args.maps or DEFAULT_MAPS, range(args.seeds), args.wind or [0.0, 5.0], overrides)
         out = args.out or new_folder(Path("results"))
         out.mkdir(parents=True, exist_ok=True)
         for name, policy in suite.policies.items():

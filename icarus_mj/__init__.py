@@ -41,4 +41,7 @@ def __getattr__(name: str) -> Any:
 if importlib.util.find_spec("gymnasium"):
     import gymnasium
 
-    gymnasium.register("Icarus/Corridor-v0", vector_entry_point="icarus_mj.gym_env:IcarusVectorEnv")
+    for _kind in ("corridor", "forest", "warehouse", "spheres"):
+        gymnasium.register(
+            f"Icarus/{_kind.title()}-v0", vector_entry_point="icarus_mj.gym_env:IcarusVectorEnv", kwargs={"kind": _kind}
+        )

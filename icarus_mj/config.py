@@ -126,8 +126,8 @@ def _conform(node: DictConfig, layer: Any, prefix: str) -> None:
         elif isinstance(child, DictConfig) and value is None:
             layer[name] = {}  # a heading whose lines are all commented out
         elif isinstance(child, DictConfig):
-            key = next(iter(child))
-            example = f"{name}.{key!s}={child[key]}".replace(", ", ",")
+            key = next(iter(child), None)
+            example = f"{name}={{KEY: VALUE}}" if key is None else f"{name}.{key!s}={child[key]}".replace(", ", ",")
             raise InputError(f"{prefix}{name} is a group of settings, as in {example}; it cannot be {value!r}")
         elif isinstance(child, int) and isinstance(value, float) and value.is_integer():
             layer[name] = int(value)

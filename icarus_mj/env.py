@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from icarus_mj.episodes import Episodes, Source, WorldConfig, endless, generate
+from icarus_mj.episodes import Episodes, Layouts, Source, WorldConfig, endless
 from icarus_mj.errors import InputError
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.physics.fleet import Fleet, FleetConfig
@@ -76,8 +76,9 @@ class Env:
 
     def __init__(self, cfg: EnvConfig, source: Source | None = None, blind: bool = False) -> None:
         self.cfg, self.dt_s = cfg, 1.0 / cfg.control_hz
-        self.source = source or endless(cfg.world, cfg.seed)
         self.fleet = Fleet(cfg, cfg.num_envs)
+        self.source = source or endless(cfg.world, cfg.seed, radius=self.fleet.airframe.radius)
+        self._elsewhere = Layouts(cfg.world) if blind else None
         self.worlds = Worlds(cfg.num_envs)
         seen = Worlds(cfg.num_envs) if blind else self.worlds
         self.renderer = Renderer(seen, cfg.quality, cfg.looks, cfg.imaging, self.source.split)
@@ -194,8 +195,8 @@ class Env:
         episodes = self.source.episodes(ids, self.episode[ids])
         self.worlds.put(ids, episodes.scenes)
         self.worlds.pick_starts(ids, uniform(fork(episodes.keys, "place")))
-        if self.renderer.worlds is not self.worlds:
-            self.renderer.worlds.put(ids, generate(self.cfg.world, fork(episodes.keys, "blind")))
+        if self._elsewhere:
+            self.renderer.worlds.put(ids, self._elsewhere(fork(episodes.keys, "blind")))
         self.renderer.dress(ids, episodes.keys)
         return episodes
 

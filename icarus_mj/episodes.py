@@ -2,19 +2,98 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.scene.generators import DIFFICULTIES, generator
+from icarus_mj.errors import InputError
+from icarus_mj.physics.clearance import swept_distance
+from icarus_mj.scene.files import load_maps
+from icarus_mj.scene.generators import DIFFICULTIES, KINDS, NAMES, generator, load_level
+from icarus_mj.scene.kit import MAX_MOVERS
 from icarus_mj.scene.scene import Scene
-from randomization.streams import Keys, episode_keys, fork
+from icarus_mj.scene.worlds import Worlds
+from randomization.streams import Keys, episode_keys, fork, uniform
+
+MAX_TIME_LIMIT_S = 3600.0
 
 
 @dataclass
 class WorldConfig:
+    kind: str = field(default="corridor", metadata={"choices": tuple(KINDS)})
     difficulty: str = field(default="medium", metadata={"choices": DIFFICULTIES})
+    # In place of those two: weights of names such as `forest-hard`, and of map files and folders.
+    mix: dict[str, float] = field(default_factory=dict, metadata={"min": 0, "max": 1e12})
+    movers: int = field(default=0, metadata={"min": 0, "max": MAX_MOVERS})  # in each generated world
+    # Settings that replace those of `assets/worlds/KIND.yaml`, at every difficulty.
+    corridor: dict[str, Any] = field(default_factory=dict)
+    forest: dict[str, Any] = field(default_factory=dict)
+    warehouse: dict[str, Any] = field(default_factory=dict)
+    spheres: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        return {name: weight for name, weight in self.mix.items() if weight} or {f"{self.kind}-{self.difficulty}": 1.0}
+
+    def settings(self, name: str) -> dict[str, Any]:
+        return ({"movers": self.movers} if self.movers else {}) | getattr(self, name.partition("-")[0])
+
+    def check(self) -> None:
+        if self.mix and not any(self.mix.values()):
+            raise ValueError("mix needs a weight above 0")
+        used = [name for name in self.weights if name in NAMES]
+        for name in used:
+            if self.settings(name):
+                generator(name, self.settings(name))
+        for kind in KINDS.keys() - {name.partition("-")[0] for name in used}:
+            if getattr(self, kind):
+                load_level(f"{kind}-{self.difficulty}", getattr(self, kind))
+
+
+class Layouts:
+    """Gives each episode's key its scene. Maps are read once, and must have room for a vehicle of `radius`."""
+
+    def __init__(self, cfg: WorldConfig, radius: float = 0.0) -> None:
+        self._makers = [
+            generator(name, cfg.settings(name)) if name in NAMES else _picker(name, radius) for name in cfg.weights
+        ]
+        totals = np.cumsum(list(cfg.weights.values()))
+        self._limits = totals[:-1] / totals[-1]
+
+    def __call__(self, keys: Keys) -> list[Scene]:
+        picks = np.searchsorted(self._limits, uniform(fork(keys, "mix")), "right")
+        return [self._makers[pick](key) for pick, key in zip(picks.tolist(), fork(keys, "layout"), strict=True)]
+
+
+def _picker(name: str, radius: float) -> Callable[[np.uint64], Scene]:
+    path = Path(name).expanduser()
+    if not (name and path.exists()):
+        raise InputError(f"{name}: no such map file, folder or generated world ({', '.join(NAMES)})")
+    scenes = load_maps(path)
+    for scene in scenes:
+        require_flyable(scene, radius)
+    return lambda key: scenes[int(key) % len(scenes)]
+
+
+def require_flyable(scene: Scene, radius: float) -> None:
+    if scene.goal is None:
+        raise InputError(f'{scene.name}: no site named "goal"; add <site name="goal" pos="x y z" size="0.5"/>')
+    if np.linalg.norm(scene.goal - scene.start) <= scene.goal_radius:
+        raise InputError(f'{scene.name}: the "start" site lies within the goal')
+    if scene.time_limit > MAX_TIME_LIMIT_S:
+        raise InputError(f"{scene.name}: time_limit may be at most {MAX_TIME_LIMIT_S:.0f} s")
+    starts = scene.start[None] if scene.starts is None else scene.starts
+    if scene.bounds is not None and (starts != starts.clip(*scene.bounds)).any():
+        raise InputError(f'{scene.name}: the "start" site lies outside the bounds')
+    if scene.goal_normal is not None and (scene.goal - scene.start) @ scene.goal_normal <= 0:
+        raise InputError(f'{scene.name}: the "start" site lies past the finish; turn goal_normal round')
+    room = swept_distance(Worlds.of([scene]), np.zeros(len(starts), np.int64), starts[:, None]).min()
+    if room <= radius:
+        raise InputError(
+            f'{scene.name}: the "start" site is {room:.2f} m from a geom; the vehicle needs {radius:.2f} m'
+        )
 
 
 class Episodes(NamedTuple):
@@ -31,16 +110,13 @@ class Source(NamedTuple):
     jitter: bool  # whether starts are scattered, or at rest on the start site
 
 
-def generate(cfg: WorldConfig, keys: Keys) -> list[Scene]:
-    return list(map(generator(f"corridor-{cfg.difficulty}", {}), fork(keys, "layout")))
-
-
-def endless(cfg: WorldConfig, seed: int, stream: str = "train") -> Source:
+def endless(cfg: WorldConfig, seed: int, stream: str = "train", radius: float = 0.0) -> Source:
     """Training: a new layout for every episode."""
+    layouts = Layouts(cfg, radius)
 
     def episodes(worlds: NDArray[np.int64], numbers: NDArray[np.int64]) -> Episodes:
         keys = episode_keys(seed, stream, worlds, numbers)
-        return Episodes(keys, generate(cfg, keys), None)
+        return Episodes(keys, layouts(keys), None)
 
     return Source(episodes, "train", jitter=True)
 

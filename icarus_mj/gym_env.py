@@ -20,15 +20,22 @@ OUTCOME_NAMES = np.array([outcome.name for outcome in Outcome], object)
 class IcarusVectorEnv(VectorEnv):
     """Keyword arguments are config keys, with dictionaries for groups: `world={"difficulty": "hard"}`.
 
-    `privileged=True` adds the observations that are meant for critics.
+    `privileged=True` adds the observations that are meant for critics. Each id sets its own `kind` of world.
     """
 
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}  # noqa: RUF012
 
-    def __init__(self, num_envs: int = 1, privileged: bool = False, render_mode: None = None, **config: Any) -> None:
+    def __init__(
+        self,
+        num_envs: int = 1,
+        privileged: bool = False,
+        render_mode: None = None,
+        kind: str = "corridor",
+        **config: Any,
+    ) -> None:
         if render_mode is not None:
             raise InputError('render_mode must be None; the camera\'s view is the "image" observation')
-        self.env = Env(load_config(EnvConfig, {**config, "num_envs": num_envs}))
+        self.env = Env(load_config(EnvConfig, {"world": {"kind": kind}}, {**config, "num_envs": num_envs}))
         self.num_envs, self._started = num_envs, False
         shapes = {name: value.shape[1:] for name, value in self.env.reset().items()}
         vectors = ["state", "privileged", "nearness"] if privileged else ["state"]

@@ -18,5 +18,6 @@ def test_imports_run_one_way(package, barred):
 
 
 def test_importing_the_commands_loads_no_heavy_library():
-    code = "import sys, train.ppo, eval.suite, eval.video; print({'torch', 'mujoco', 'numba'} & set(sys.modules))"
+    code = "import sys, train.ppo, eval.sheet, eval.suite, eval.video\n"
+    code += "print({'torch', 'mujoco', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from icarus_mj.env import EnvConfig
-from icarus_mj.episodes import Trial, generate
+from icarus_mj.episodes import Layouts, Trial
 from icarus_mj.flights import Pilot, fly
 from icarus_mj.tasks.navigate import Outcome
 from randomization.streams import episode_keys
@@ -25,7 +25,7 @@ class ValidationConfig:
 def validation_trials(cfg: EnvConfig, validation: ValidationConfig) -> list[Trial]:
     """The same for every seed, so that runs can be compared."""
     keys = episode_keys(0, SPLIT, np.arange(validation.episodes), 0)
-    return [Trial(scene, key, validation.wind_m_s) for scene, key in zip(generate(cfg.world, keys), keys, strict=True)]
+    return [Trial(scene, key, validation.wind_m_s) for scene, key in zip(Layouts(cfg.world)(keys), keys, strict=True)]
 
 
 def validate(pilot: Pilot, cfg: EnvConfig, trials: list[Trial]) -> dict[str, float]:

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from eval.maps import require_flyable
 from icarus_mj import InputError, load_map, render
 from icarus_mj.env import EnvConfig
-from icarus_mj.episodes import Trial
+from icarus_mj.episodes import Trial, require_flyable
 from icarus_mj.flights import fly
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.scene.agile_flight import MOVING, RULES, STATIC
