@@ -13,6 +13,7 @@ from mujoco.rendering.filament.model_scene import ModelScene
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
+from icarus_mj.errors import InputError
 from icarus_mj.scene.mjcf_custom import move_bodies
 
 NEAR_M, FAR_M = 0.05, 500.0
@@ -32,6 +33,12 @@ def render_filament(
     if not has_vulkan():
         raise OSError("Filament needs a Vulkan driver. On Debian or Ubuntu: apt-get install mesa-vulkan-drivers")
     model = mujoco.MjModel.from_xml_path(str(path))
+    for index in np.unique(model.geom_matid[model.geom_matid >= 0]):
+        layers = model.mat_texid[index][model.mat_texid[index] >= 0]
+        physical = len(layers) > 1 or max(model.mat_roughness[index], model.mat_metallic[index]) >= 0
+        if physical and (model.tex_type[layers] != mujoco.mjtTexture.mjTEXTURE_2D).any():  # it would end the process
+            name = model.mat(index).name
+            raise InputError(f"{path}: material {name} is PBR with a cube texture; draw a copy made by save_map")
     data = mujoco.MjData(model)
     move_bodies(model, data, time_s)
     mujoco.mj_fwdKinematics(model, data)

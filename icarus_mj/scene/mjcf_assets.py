@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, MESH, PLANE
 from icarus_mj.scene.meshes import Mesh, projected
 from icarus_mj.scene.mjcf_document import Document, add
-from icarus_mj.scene.mjcf_materials import VARIANT, phong_roughness
+from icarus_mj.scene.mjcf_materials import VARIANT
 from icarus_mj.scene.mjcf_shapes import flat_normals
 from icarus_mj.scene.scene import Material, Scene
 
@@ -27,25 +27,30 @@ class Assets:
         self._shapes: dict[tuple[int, bytes], str] = {}
         if scene.materials:  # unless it is told, Filament takes colours for linear ones
             add(document.custom, "text", name="filament.material.base_color_type", data="srgb")
-        for index, material in enumerate(scene.materials):
-            self._add_material(f"material_{index}", index, material.repeat, material.uniform)
+        for index in range(len(scene.materials)):
+            self._add_material(f"material_{index}", index)
 
     def material(self, geom: np.void) -> str | None:
-        """MuJoCo scales a texture by a geom's x and y alone, so other faces need a variant that suits their size."""
+        """The name of the geom's material, or of a variant of it that MuJoCo draws as this project does the material.
+
+        MuJoCo scales a texture by a geom's x and y alone, and Filament takes cube textures on classic materials only.
+        """
         index = int(geom["material"])
         if index == BARE:
             return None
         material, name = self._scene.materials[index], f"material_{index}"
-        if geom["kind"] == MESH and self._scene.meshes[geom["index"]].grid is None:
+        if material.cube:
+            repeat: tuple[float, float] | None = material.repeat
+        elif geom["kind"] == MESH and self._scene.meshes[geom["index"]].grid is None:
             repeat = (1.0, 1.0) if material.textured else None  # the mesh's own coordinates count repeats
         else:
             crowded = len(self._layers) * 2 + len(self._variants) >= MAX_MATERIALS
             repeat = _repeats(geom, material) if material.textured and not crowded else None
-        if repeat is None or material.cube:
+        if repeat is None:
             return name
         if (index, repeat) not in self._variants:
             self._variants[index, repeat] = f"{name}{VARIANT}{len(self._variants)}"
-            self._add_material(self._variants[index, repeat], index, repeat, uniform=False)
+            self._add_material(self._variants[index, repeat], index, repeat)
         return self._variants[index, repeat]
 
     def shape(self, geom: np.void) -> tuple[str, str, NDArray[np.floating]]:
@@ -77,23 +82,23 @@ class Assets:
             layers["orm"] = self._document.texture(np.concatenate([np.full_like(out, 255), finish], 3), "linear")
         return layers
 
-    def _add_material(self, name: str, index: int, repeat: tuple[float, float], uniform: bool) -> None:
-        material, glossiest = self._scene.materials[index], phong_roughness(1.0, 1.0)
+    def _add_material(self, name: str, index: int, repeat: tuple[float, float] | None = None) -> None:
+        """With `repeat`, a variant."""
+        material, layers = self._scene.materials[index], self._layers[index]
         finish = {"specular": 0.0, "roughness": material.roughness, "metallic": material.metallic}
-        if material.cube and material.detail is None and not material.metallic and material.roughness >= glossiest:
-            # Filament draws cube textures on classic materials only.
-            finish = {"specular": (1 - material.roughness) / (1 - glossiest), "shininess": 1.0}
+        if repeat and material.cube:
+            finish, layers = {"specular": 1 - material.roughness}, {"rgb": layers["rgb"]} if "rgb" in layers else {}
         element = add(
             self._document.asset,
             "material",
             name=name,
             rgba=np.array([*material.color, 1.0], np.float32),
             emission=material.emission if material.emission < 1 else LAMP_EMISSION,
-            texrepeat=np.array(repeat, np.float32),
-            texuniform=uniform,
+            texrepeat=np.array(repeat or material.repeat, np.float32),
+            texuniform=material.uniform and (material.cube or not repeat),
             **finish,
         )
-        for role, texture in self._layers[index].items():
+        for role, texture in layers.items():
             add(element, "layer", role=role, texture=texture)
 
     def _add_mesh(self, name: str, mesh: Mesh, uv: NDArray[np.float32] | None) -> None:

@@ -21,6 +21,7 @@ WHITE_NITS = 38_400.0  # what Filament's camera (f/16, 1/125 s, ISO 100) shows a
 WHITE_LUX = math.pi * WHITE_NITS  # lights a white, matt surface to that
 UNATTENUATED = (1.0, 0.0, 0.0)
 SKY_GAIN = "sky_gain"  # a numeric: the radiance of white in the skybox
+AMBIENT = "ambient_radiance"  # a numeric that takes the place of the lights' ambient colours
 BOUNCE = "bounce"  # an image light for Filament, which has no ambient light and no light that walls send back
 BOUNCE_SHARE = 0.2  # of what a lamp delivers at its usual distance
 USUAL_M, USUAL_REACHES = 2.0, 0.25  # that distance, at which the two kinds of lamp are made equally bright
@@ -38,7 +39,8 @@ def read_lighting(model: mujoco.MjModel, data: mujoco.MjData) -> Lighting | None
     intensity = model.light_intensity * (1.0 if stops is None else 2.0 ** stops.clip(-40, 40).item())
     head = model.vis.headlight
     head_on = head.active != 0  # the default, "auto", is on in MuJoCo's classic renderer
-    ambient = model.light_ambient[on & ~image].sum(0) + head_on * head.ambient
+    stated = read_table(model, AMBIENT, 3)
+    ambient = model.light_ambient[on].sum(0) + head_on * head.ambient if stated is None else stated[0]
 
     images, probe_lights = [k for k in np.flatnonzero(on & image) if model.light(k).name != BOUNCE], False
     for k in images:
@@ -93,21 +95,25 @@ def write_lighting(document: Document, lighting: Lighting) -> None:
     lamps = lighting.lights[~lighting.lights["directional"]]
     # Filament has no headlight beside photometric lights, and no lamp that does not fade.
     photometric = not any(lighting.headlight) and not (lamps["attenuation"] == UNATTENUATED).all(1).any()
-    add(document.visual, "headlight", active=1, ambient=lighting.ambient, diffuse=lighting.headlight, specular=[0] * 3)
     delivered = [_write_light(document, light, photometric) for light in lighting.lights]
 
     from_lamps = np.array(delivered).reshape(-1, 3)[~lighting.lights["directional"]].sum(0) / max(len(lamps), 1)
     around = lighting.ambient + BOUNCE_SHARE * from_lamps
     sky = _plain(np.array(lighting.sky) ** GAMMA) if lighting.probe is None else lighting.probe
+    shown = np.array(lighting.ambient)
+    if photometric:  # the classic renderer adds up display values, and takes no light from a sky or from walls
+        write_table(document, AMBIENT, lighting.ambient)
+        shown = (around + lighting.probe_lights * mean_radiance(sky)).clip(0, 1) ** (1 / GAMMA)
+    add(document.visual, "headlight", active=1, ambient=shown, diffuse=lighting.headlight, specular=[0] * 3)
     # Filament multiplies the skybox by the image light's intensity, so both are stored at one scale.
     gain = max(float(np.quantile(sky, 0.998)), 1.0)
     skybox = document.texture(to_faces(sky / gain), kind="skybox")
     write_table(document, SKY_GAIN, gain)
     if lighting.probe_lights:
-        _write_image_light(document, "sky", skybox, photometric * WHITE_NITS * gain, mean_radiance(sky))
+        _write_image_light(document, "sky", skybox, photometric * WHITE_NITS * gain)
     elif photometric:
         source = document.texture(to_faces(_plain(around / gain)))
-        _write_image_light(document, BOUNCE, source, WHITE_NITS * gain, np.zeros(3))
+        _write_image_light(document, BOUNCE, source, WHITE_NITS * gain)
 
 
 def _write_light(document: Document, light: np.void, photometric: bool) -> NDArray[np.floating]:
@@ -137,10 +143,9 @@ def _write_light(document: Document, light: np.void, photometric: bool) -> NDArr
     return share * light["color"]
 
 
-def _write_image_light(document: Document, name: str, texture: str, nits: float, ambient: NDArray[np.floating]) -> None:
-    """The classic renderer takes only its `ambient`."""
+def _write_image_light(document: Document, name: str, texture: str, nits: float) -> None:
     dark = {"diffuse": [0] * 3, "specular": [0] * 3, "castshadow": False}
-    add(document.world, "light", name=name, type="image", texture=texture, intensity=nits, ambient=ambient, **dark)
+    add(document.world, "light", name=name, type="image", texture=texture, intensity=nits, **dark)
 
 
 def _plain(radiance: NDArray[np.floating]) -> NDArray[np.float32]:

@@ -16,7 +16,7 @@ Faces = NDArray[np.uint8]  # (1 or 6, H, W, channels)
 _USED = ("rgb", "rgba", "normal", "occlusion", "roughness", "metallic", "orm")
 _REFUSED = ("emissive", "opacity")
 ROLES = {role: int(getattr(mujoco.mjtTextureRole, f"mjTEXROLE_{role.upper()}")) for role in _USED + _REFUSED}
-VARIANT = "@"  # material `a@1` is material `a`, with its repeats suited to how MuJoCo draws one geom
+VARIANT = "@"  # material `a@1` is material `a`, adjusted to how MuJoCo draws some geom
 _KTX = b"\xabKTX"
 
 
@@ -47,7 +47,7 @@ class Materials:
             raise InputError(f"the {role} layer of material {model.mat(index).name} is not supported")
         roughness, metallic = float(model.mat_roughness[index]), float(model.mat_metallic[index])
         if roughness < 0:
-            classic = phong_roughness(float(model.mat_specular[index]), float(model.mat_shininess[index]))
+            classic = _phong_roughness(float(model.mat_specular[index]), float(model.mat_shininess[index]))
             roughness = 1.0 if has["roughness"] or has["orm"] else classic
         texture, detail = self._maps(tuple(model.mat_texid[index].tolist()))
         return Material(
@@ -96,7 +96,7 @@ def as_color(values: NDArray[np.floating]) -> Color:
     return float(values[0]), float(values[1]), float(values[2])
 
 
-def phong_roughness(specular: float, shininess: float) -> float:
+def _phong_roughness(specular: float, shininess: float) -> float:
     """That of a highlight as wide as OpenGL's, and rougher as the highlight gets fainter."""
     glossy = math.pow(2 / (2 + 128 * max(shininess, 0.0)), 0.25)
     return 1 - min(max(specular, 0.0), 1.0) * (1 - glossy)

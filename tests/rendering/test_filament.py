@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from icarus_mj import load_map, render, save_map
+from icarus_mj import InputError, load_map, render, save_map
 from icarus_mj.rendering.filament import has_vulkan, render_filament
 from icarus_mj.scene.mjcf_lights import BOUNCE_SHARE
 from icarus_mj.scene.scene import LIGHT, Lighting, Material
@@ -66,3 +66,15 @@ def test_a_saved_lamp_is_as_bright_in_filament_and_casts_a_shadow(write_map, tmp
     albedo, arriving = 0.8**2.2, 1 / (1 + 0.25 * 2**2)
     assert under.mean() ** 2.2 == pytest.approx(albedo * arriving * (1 + BOUNCE_SHARE), rel=0.2)
     assert shaded.mean() ** 2.2 < 0.3 * under.mean() ** 2.2
+
+
+@needs_vulkan
+def test_a_metal_cube_texture_is_refused_but_its_saved_copy_is_drawn(write_map, tmp_path):
+    head = """<asset><texture name="t" builtin="flat" rgb1="0 1 0" rgb2="0 1 0" width="4"/>
+        <material name="tin" texture="t" metallic=".5"/></asset>"""
+    path = write_map('<geom size="1" pos="2 0 0" material="tin"/>', head)
+    with pytest.raises(InputError, match="material tin"):
+        render_filament(path, [[0, 0, 0]], AHEAD)
+    save_map(load_map(path), tmp_path / "copy.xml")
+    assert render_filament(tmp_path / "copy.xml", [[0, 0, 0]], AHEAD, 16, 16)[0, 8, 8].argmax() == 1
+    assert load_map(tmp_path / "copy.xml").materials[0].metallic == 0.5
