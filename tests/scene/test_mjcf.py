@@ -12,7 +12,7 @@ from icarus_mj.scene.mjcf_custom import move_bodies
 from icarus_mj.scene.mjcf_lights import WHITE_LUX, WHITE_NITS
 from randomization.looks import LooksConfig
 
-WORLDS = ["corridor-hard"]
+WORLDS = ["corridor-hard", "forest-hard", "warehouse-hard", "spheres-hard"]
 
 
 def assert_same_world(a, b):
