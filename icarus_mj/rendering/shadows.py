@@ -36,6 +36,7 @@ from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE
 
 SUN_PAD_M = F32(0.15)  # the widest that the edge of a shadow in sunlight gets
 SMALLEST_M = F32(0.2)  # smaller things occlude no ambient light
+FINE_TRIANGLES, FINE_SMALLEST_M = 10_000, F32(2)  # with more, a tile would have thousands of them within reach
 FADE_PIXELS = F32(1.5)  # ambient occlusion is left out where its reach would look narrower
 DARKEST = F32(0.68)  # the share of ambient light that a corner loses
 
@@ -132,7 +133,8 @@ def _cover(tile: Array, kind: int, part: Array, beam: Array) -> bool:
 @stage
 def find_open(tile: Array, shapes: Array) -> None:
     """Fills in `open`: the share of ambient light that reaches each pixel. It fades in as things come near."""
-    parts, nodes, _, keys = shapes
+    parts, nodes, patches, keys = shapes
+    smallest = FINE_SMALLEST_M if len(patches) > FINE_TRIANGLES else SMALLEST_M
     fade, near = lesser(REACH_M / (FADE_PIXELS * tile.optics[1]), F32(40)), I32(0)
     for i in range(PIXELS):
         tile.open[i], tile.limit[i], near = ZERO, fade - tile.depth[i], I32(near | I32(tile.depth[i] < fade))
@@ -143,7 +145,7 @@ def find_open(tile: Array, shapes: Array) -> None:
         # The ends of this cone's rays fill the box. A probe's own surface is just out of reach.
         begin_walk(tile, nodes, low, ((ZERO, ZERO, ZERO), minus(high, low)), F32(0.98) * REACH_M, (ONE, ONE))
     while near:
-        g = next_part(tile, nodes, INF, SMALLEST_M)
+        g = next_part(tile, nodes, INF, smallest)
         if g < 0:
             break
         part = parts[g]
