@@ -15,6 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from icarus_mj.errors import InputError
 from icarus_mj.scene.mjcf_custom import move_bodies
+from icarus_mj.scene.mjcf_lights import EXPOSURE
 
 NEAR_M, FAR_M = 0.05, 500.0
 HEADLIGHT_LUX = 150_000.0  # MuJoCo's default, for models without photometric lights
@@ -28,11 +29,18 @@ def render_filament(
     height: int = 360,
     fovy: float = 90.0,
     time_s: float = 0.0,
+    stops: float = 0.0,
 ) -> NDArray[np.uint8]:
-    """Images (N, H, W, 3) from cameras placed as `icarus_mj.render` places them. Raises OSError without Vulkan."""
+    """Images (N, H, W, 3) from cameras placed as `icarus_mj.render` places them. Raises OSError without Vulkan.
+
+    Filament's exposure is fixed: `stops` brightens it.
+    """
     if not has_vulkan():
         raise OSError("Filament needs a Vulkan driver. On Debian or Ubuntu: apt-get install mesa-vulkan-drivers")
-    model = mujoco.MjModel.from_xml_path(str(path))
+    spec = mujoco.MjSpec.from_file(str(path))
+    exposure = spec.numeric(EXPOSURE) or spec.add_numeric(name=EXPOSURE, size=1, data=[0.0])
+    exposure.data = [exposure.data[0] + stops]
+    model = spec.compile()
     for index in np.unique(model.geom_matid[model.geom_matid >= 0]):
         layers = model.mat_texid[index][model.mat_texid[index] >= 0]
         physical = len(layers) > 1 or max(model.mat_roughness[index], model.mat_metallic[index]) >= 0

@@ -138,8 +138,9 @@ def _repeats(geom: np.void, material: Material) -> tuple[float, float] | None:
         return None
     if kind == BOX:
         half = max(x, y), z
-    else:  # Filament wraps it round
-        half = math.pi * (x + y) / 2, z if kind in (CYLINDER, CAPSULE) else math.pi * z / 2
+    else:  # Filament wraps it round, and from pole to pole
+        radius = (x + y) / 2
+        half = math.pi * radius, z if kind in (CYLINDER, CAPSULE) else math.pi * math.hypot(radius, z) / math.sqrt(8)
     counts = np.maximum(np.abs(material.repeat) * half, 1e-3)
     across, down = (2 ** (np.rint(REPEAT_STEPS * np.log2(counts)) / REPEAT_STEPS)).tolist()
     return across, down

@@ -19,6 +19,7 @@ from icarus_mj.scene.skybox import GAMMA, mean_radiance, plain_color, to_faces, 
 
 WHITE_NITS = 38_400.0  # what Filament's camera (f/16, 1/125 s, ISO 100) shows as 1
 WHITE_LUX = math.pi * WHITE_NITS  # lights a white, matt surface to that
+EXPOSURE = "filament.cg.exposure"  # a numeric: stops by which Filament brightens that
 UNATTENUATED = (1.0, 0.0, 0.0)
 SKY_GAIN = "sky_gain"  # a numeric: the radiance of white in the skybox
 AMBIENT = "ambient_radiance"  # a numeric that takes the place of the lights' ambient colours
@@ -35,7 +36,7 @@ def read_lighting(model: mujoco.MjModel, data: mujoco.MjData) -> Lighting | None
     probe, texture = _read_sky(model)
     if probe is None and not on.any():
         return None
-    photometric, stops = (model.light_intensity > 0).any(), read_table(model, "filament.cg.exposure", 1)
+    photometric, stops = (model.light_intensity > 0).any(), read_table(model, EXPOSURE, 1)
     intensity = model.light_intensity * (1.0 if stops is None else 2.0 ** stops.clip(-40, 40).item())
     head = model.vis.headlight
     head_on = head.active != 0  # the default, "auto", is on in MuJoCo's classic renderer

@@ -66,6 +66,8 @@ def test_a_saved_lamp_is_as_bright_in_filament_and_casts_a_shadow(write_map, tmp
     albedo, arriving = 0.8**2.2, 1 / (1 + 0.25 * 2**2)
     assert under.mean() ** 2.2 == pytest.approx(albedo * arriving * (1 + BOUNCE_SHARE), rel=0.2)
     assert shaded.mean() ** 2.2 < 0.3 * under.mean() ** 2.2
+    dimmed = render_filament(tmp_path / "lit.xml", [[0, 0, 0.5]], [[1, 0, 1, 0]], 16, 16, 10, stops=-1) / 255
+    assert dimmed.mean() ** 2.2 == pytest.approx(under.mean() ** 2.2 / 2, rel=0.2)
 
 
 @needs_vulkan
