@@ -13,9 +13,9 @@ from numba import prange
 from torch import Tensor
 
 from icarus_mj.jit import lean, parallel_kernel, scalar
-from icarus_mj.planning.field import MARGIN_M, cost_at, fill_field, slowness
-from icarus_mj.scalars import F32, ONE, ZERO, Array, Real, along, clamp, columns, into, minus, norm, plus, vec
-from icarus_mj.scene.geoms import BOX, CYLINDER, SPHERE, TRIANGLE, distance_to, local_distance, moved
+from icarus_mj.planning.field import MARGIN_M, cost_at, fill_field, rough_distance, slowness
+from icarus_mj.scalars import F32, ONE, ZERO, Array, Real, along, clamp, columns, into, lesser, minus, norm, plus, vec
+from icarus_mj.scene.geoms import BOX, CYLINDER, ELLIPSOID, SPHERE, TRIANGLE, moved
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.tree import SEARCH, begin_search, next_near
 from icarus_mj.scene.worlds import Worlds, rows_of
@@ -25,6 +25,9 @@ SAMPLES, HORIZON_S = 6, 0.75
 # Further samples that only discourage pointing at things. A pilot with a camera should turn early and gently.
 # The last costs this much if it touches, the one before twice as much, and so on.
 FORESIGHT, FORESIGHT_COST_M = 4, F32(0.15)
+# Passing within TOUCH_M costs up to so much more at the first sample, and this share of that at each next one.
+# Where every straight flight touches something, the one that does so last leaves time to turn again.
+TOUCH_M, TOUCH_COST_M, TOUCH_DECAY = F32(0.1), F32(30), F32(0.4)
 LAG_S = 0.3  # of the vehicle's velocity behind its command
 SLOWEST = 0.45  # of the cruising speed, on a path that touches
 YAW_GAIN = 2.0  # rad/s for each radian off
@@ -62,7 +65,7 @@ class Planner:
         cost, clearance = torch.empty(2, *directions_h.shape[:2])
         vehicles = (pos, vel_w, commands_w.numpy(), horizon.numpy(), self._radius)
         grids = (self._fields, self._shapes, self._places)
-        _score_all(worlds.tables, worlds.time_s, *grids, *vehicles, cost.numpy(), clearance.numpy())
+        _score_all(worlds.tables, worlds.time_s, worlds.bounds, *grids, *vehicles, cost.numpy(), clearance.numpy())
 
         offset_h = to_heading(offset[:, None], yaw)
         bearing = torch.atan2(offset_h[..., 1], offset_h[..., 0])
@@ -119,6 +122,7 @@ def _plan_all(
 def _score_all(
     tables: Array,
     time_s: Array,
+    bounds: Array,
     fields: Array,
     shapes: Array,
     places: Array,
@@ -139,11 +143,13 @@ def _score_all(
         for sample in range(SAMPLES + beyond, 0, -1):
             ahead_s = horizon[i] * sample / SAMPLES
             spread = _fly(points, vec(pos[i]), vec(vel[i]), commands[i], ahead_s)
+            _to_bounds(distance, points, bounds[i], radius)
             _distances(distance, points, spread, search[0], shapes_of, time_s[i] + ahead_s, radius + MARGIN_M)
             if sample > SAMPLES:
                 _foresee(cost[i], distance, radius, FORESIGHT_COST_M * F32(SAMPLES + FORESIGHT + 1 - sample))
             else:
-                _accumulate(cost[i], clearance[i], distance, radius, metres)
+                price = TOUCH_COST_M * TOUCH_DECAY ** F32(sample - 1)
+                _accumulate(cost[i], clearance[i], distance, radius, metres, price)
         _fly(points, vec(pos[i]), vec(vel[i]), commands[i], horizon[i])
         field, place = _grid(fields[i], shapes[i]), _place(places[i])
         for k in range(len(distance)):
@@ -162,24 +168,36 @@ def _fly(points: Array, pos: Array, vel: Array, commands: Array, t: float) -> Ar
 
 
 @lean
+def _to_bounds(distance: Array, points: Array, bounds: Array, radius: Real) -> None:
+    """Bounds count as a surface that the vehicle's centre may just reach."""
+    distance[:] = radius + MARGIN_M
+    for axis in range(3):
+        low, high = F32(bounds[0, axis]) - radius, F32(bounds[1, axis]) + radius
+        for k in range(len(distance)):
+            distance[k] = lesser(distance[k], lesser(points[axis, k] - low, high - points[axis, k]))
+
+
+@lean
 def _distances(
     distance: Array, points: Array, ball: Array, search: Array, shapes: Array, time_s: float, reach: Real
 ) -> None:
     parts, nodes, _, keys = shapes
-    distance[:] = reach
     begin_search(search)
     while True:
         g = next_near(search, nodes, ball[0], reach + ball[1])
         if g < 0:
             return
         geom, shift = parts[g], moved(parts[g], keys, time_s)
-        if geom.solid and distance_to(geom, minus(ball[0], shift)) < reach + ball[1]:
+        centre = into(columns(geom.rot), minus(ball[0], plus(vec(geom.pos), shift)))
+        if geom.solid and rough_distance(geom.kind, vec(geom.half), centre) < reach + ball[1]:
             if geom.kind == BOX:  # a literal kind lets the loop vectorise
                 _lower(distance, points, geom, shift, BOX)
             elif geom.kind == CYLINDER:
                 _lower(distance, points, geom, shift, CYLINDER)
             elif geom.kind == SPHERE:
                 _lower(distance, points, geom, shift, SPHERE)
+            elif geom.kind == ELLIPSOID:
+                _lower(distance, points, geom, shift, ELLIPSOID)
             elif geom.kind == TRIANGLE:
                 _lower(distance, points, geom, shift, TRIANGLE)
             else:
@@ -191,7 +209,7 @@ def _lower(distance: Array, points: Array, geom: Array, shift: Array, kind: int)
     axes, half, centre = columns(geom.rot), vec(geom.half), plus(vec(geom.pos), shift)
     for k in range(len(distance)):
         p = into(axes, minus((points[0, k], points[1, k], points[2, k]), centre))
-        distance[k] = np.minimum(distance[k], local_distance(kind, half, p))
+        distance[k] = np.minimum(distance[k], rough_distance(kind, half, p))
 
 
 @scalar
@@ -202,7 +220,8 @@ def _foresee(cost: Array, distance: Array, radius: Real, price: Real) -> None:
 
 
 @scalar
-def _accumulate(cost: Array, clearance: Array, distance: Array, radius: Real, metres: Real) -> None:
+def _accumulate(cost: Array, clearance: Array, distance: Array, radius: Real, metres: Real, price: Real) -> None:
     for k in range(len(cost)):
         cost[k] += metres * slowness(distance[k] - radius)
+        cost[k] += price * clamp(ONE - (distance[k] - radius) / TOUCH_M, ZERO, F32(2))
         clearance[k] = np.minimum(clearance[k], distance[k] - radius)

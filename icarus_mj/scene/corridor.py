@@ -132,7 +132,8 @@ def _add_doorway(site: Site, first: float, last: float, width: float, plain: boo
     for _ in range(8):
         leg, x = _leg_at(site, draw(site, first, last))
         length, before, after = stand_in_leg(site, leg)
-        if abs(before) + 0.3 < x < length - abs(after) - 0.3:  # both walls run past it
+        # Both walls run past it, and after a sharp bend there is room to see it and line up.
+        if abs(before) + min(2 * abs(before), 2.0) + 0.3 < x < length - abs(after) - 0.3:
             break
     else:
         return False

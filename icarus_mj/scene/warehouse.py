@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from icarus_mj.jit import kernel, stage
 from icarus_mj.scalars import Array
 from icarus_mj.scene.kit import (
+    MAX_LAMPS,
     QUARTER,
     Level,
     Site,
@@ -123,7 +124,8 @@ def _under_a_shelf(site: Site, racks: int, x: float, y: float) -> bool:
 def _add_frames(site: Site, length: float, roof: float) -> None:
     """Roof beams on columns, and lamps hanging between them."""
     side, span = site[0].lane[0], length + 2 * BEYOND_M
-    frames, across, middle = int(span / FRAMES_M + 0.5), int(2 * side / LAMPS_M + 0.5), spread(site, side / 3)
+    frames, middle = int(span / FRAMES_M + 0.5), spread(site, side / 3)
+    across = min(int(2 * side / LAMPS_M + 0.5), MAX_LAMPS // frames)
     for k in range(frames):
         x = span * k / frames - BEYOND_M
         box(site, STEEL + 1, (x, 0.0, roof - 0.45), (0.1, side, 0.28), 0.0)

@@ -6,13 +6,17 @@ from icarus_mj.config import load_config
 from icarus_mj.episodes import Trial, assigned
 from icarus_mj.planning.planner import Planner
 from icarus_mj.policy.heads import cell_rays
+from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.frames import body_axes_h
 from icarus_mj.tasks.navigate import UP_B, Outcome
+
+# The directions to choose from. Just past a sharp bend, the way on can lie outside the policy's 90° view.
+FAN = CameraConfig(width=96, height=48, fovy=70, lens="fisheye")
 
 
 def first_outcomes(env):
     obs, planner, outcomes = (env.reset(), Planner(env.worlds, env.fleet.airframe.radius, env.cfg.task.cruise_m_s), {})
-    directions = torch.nn.functional.normalize(cell_rays(env.cfg.camera, 4).flatten(0, 1), dim=1)
+    directions = torch.nn.functional.normalize(cell_rays(FAN, 4).flatten(0, 1), dim=1)
     while len(outcomes) < env.cfg.num_envs:
         advice = planner.advise(directions, env.fleet.pos, env.fleet.quat, env.fleet.vel_w)
         best = advice.regret.argmin(1, keepdim=True)
@@ -23,8 +27,14 @@ def first_outcomes(env):
 
 
 def test_the_planner_flies_hard_corridors_in_wind():
-    cfg = load_config(EnvConfig, overrides=["num_envs=100", "world.difficulty=hard", "wind.speed.values=[5]"])
+    settings = ["num_envs=100", "quality=fast", "world.difficulty=hard", "wind.speed.values=[5]"]
+    cfg = load_config(EnvConfig, overrides=settings)
     assert (first_outcomes(Env(cfg)) == Outcome.success).mean() >= 0.98
+
+
+def test_it_keeps_within_the_bounds_of_a_warehouse_whose_racks_it_could_fly_over():
+    cfg = load_config(EnvConfig, overrides=["num_envs=16", "quality=fast", "world={kind: warehouse, difficulty: hard}"])
+    assert (first_outcomes(Env(cfg)) == Outcome.success).all()
 
 
 def test_it_goes_round_a_pocket_that_the_straight_line_leads_into(write_map):
