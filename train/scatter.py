@@ -122,4 +122,4 @@ def _crosses_wall(tables: tuple, world: int, a: Vec, b: Vec) -> bool:
     for g in range(len(parts)):
         if parts[g].look // VARIANTS == WALLS:
             least = segment_distance(parts[g], a, b, least)
-    return least < 0
+    return bool(least < 0)

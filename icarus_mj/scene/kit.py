@@ -58,14 +58,14 @@ class Level:
     length_m: float = setting(10, 200)  # from start to goal
     time_limit_s: float = setting(1, 3600)
     route_clearance_m: float = setting(0.05, 5)  # from the route's centre line to any surface
-    blocked: bool = field()  # whether the straight line from start to goal must meet something
+    blocked: bool = setting(False, True)  # whether the straight line from start to goal must meet something
     movers: int = setting(0, MAX_MOVERS)
     mover_radius_m: list[float] = setting(0.05, 5)
     mover_speed_m_s: list[float] = setting(0.01, 30)
 
     def check(self) -> None:
         for name, pair in vars(self).items():
-            if isinstance(pair, list) and (len(pair) != 2 or pair[0] > pair[1]):
+            if isinstance(pair, list) and not (len(pair) == 2 and all(map(np.isscalar, pair)) and pair[0] <= pair[1]):
                 raise ValueError(f"{name} must be [least, most], not {pair}")
 
 
