@@ -35,7 +35,7 @@ def test_the_shipped_policy_flies_by_sight(capsys):
 def test_files_hold_every_episode_and_its_whole_path():
     Path("=my maps").mkdir()
     for key in range(2):
-        save_map(generate("corridor-easy", key), f"=my maps/é,{key}.xml")
+        save_map(generate("corridor-easy", key, straight=1), f"=my maps/é,{key}.xml")
     summary, rows = score("--maps", "=my maps", "--seeds", "2", "--wind", "0", "5", "--trajectories")
     assert summary["standard"] and [(part["wind"], part["episodes"]) for part in summary["groups"]] == [(0, 4), (5, 4)]
     assert summary["success_rate"] == np.mean([row["outcome"] == "success" for row in rows]) > 0
