@@ -66,7 +66,7 @@ class OurNetwork(BaseFeaturesExtractor):
         self.actor = actor
 
     def forward(self, obs: dict[str, torch.Tensor]) -> torch.Tensor:
-        policy, _ = self.actor(obs["image"].permute(0, 2, 3, 1).contiguous(), obs["state"])
+        policy, _ = self.actor(self.actor.edges(obs["image"].permute(0, 2, 3, 1).contiguous()), obs["state"])
         return (policy.log_weights.exp()[..., None] * policy.means).sum(1)
 
 
@@ -78,6 +78,7 @@ def steps_per_s(network: str, path: str) -> float:
         "features_extractor_class": OurNetwork,
         "features_extractor_kwargs": {"actor": actor},
         "net_arch": [],
+        "ortho_init": False,
         "normalize_images": False,
     }
     model = PPO(

@@ -35,6 +35,7 @@ MAX_REGRET_M = 3.0  # any crash is as bad as another
 class ImitationConfig:
     share: float = field(default=0.9, metadata={"min": 0, "max": 1})  # of `steps`; 0 is PPO from scratch
     learning_rate: float = field(default=8e-3, metadata={"above": 0})
+    speed_m_s: float = field(default=2.65, metadata={"above": 0})  # at which the planner cruises
     temperature_m: float = field(default=0.1, metadata={"above": 0})  # regret that divides a label by e
     regret_weight: float = field(default=3.0, metadata={"min": 0})
     nearness_weight: float = field(default=10.0, metadata={"min": 0})
@@ -51,7 +52,7 @@ class Teacher:
         self.env = Env(unseen, endless(run.world, run.seed, "imitation"))
         self.env.reset()
         self._renderer = Renderer(self.env.worlds, run.quality, run.looks, run.imaging, self.env.source.split)
-        self._planner = Planner(self.env.worlds, self.env.fleet.airframe.radius, run.task.cruise_m_s)
+        self._planner = Planner(self.env.worlds, self.env.fleet.airframe.radius, cfg.speed_m_s)
         rays = split_cells(cell_rays(run.camera, nearness.CELL).permute(2, 0, 1)).permute(1, 2, 0)
         self._offsets = (rays - self._head.rays[:, None])[..., 1:]  # (cells, 4, 2)
         self._directions = to_body(rays, run.camera).transpose(0, 1).flatten(0, 1)
@@ -68,7 +69,7 @@ class Teacher:
         ]
         for lesson in lessons + [_mirrored(lesson, self._run.camera.width // CELL) for lesson in lessons]:
             self._actor.normalizer.update(lesson["state"])
-            policy, near = self._actor(lesson["image"], lesson["state"])
+            policy, near = self._actor(self._actor.edges(lesson["image"]), lesson["state"])
             if lesson is lessons[0]:
                 with torch.no_grad():
                     flown.append(env.step(self._head.likeliest_action(policy, lesson["state"])))

@@ -22,6 +22,7 @@ class PpoConfig:
     gae_lambda: float = field(default=0.9, metadata={"min": 0, "max": 1})
     clip: float = field(default=0.2, metadata={"above": 0})
     entropy_weight: float = field(default=0.002, metadata={"min": 0})  # falls to 0 over the stage
+    anchor_weight: float = field(default=0.3, metadata={"min": 0})  # of the KL from the policy that imitation left
     nearness_weight: float = field(default=5.0, metadata={"min": 0})
 
 
@@ -53,4 +54,8 @@ def ppo_loss(
         "kl": (ratio - 1 - log_ratio).mean(),
         "clip_fraction": ((ratio - 1).abs() > cfg.clip).float().mean(),
     }
-    return surrogate - anneal * cfg.entropy_weight * entropy, parts
+    loss = surrogate - anneal * cfg.entropy_weight * entropy
+    if "anchor_weights" in batch:
+        parts["anchor"] = policy.divergence(batch["anchor_weights"], batch["anchor_means"]).mean()
+        loss = loss + cfg.anchor_weight * parts["anchor"]
+    return loss, parts

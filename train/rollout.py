@@ -8,7 +8,6 @@ from torch import Tensor
 
 from icarus_mj.env import Env, Step
 from icarus_mj.policy.actor import Actor, split_cells
-from icarus_mj.policy.heads import Mixture
 from icarus_mj.policy.normalizer import Normalizer
 from icarus_mj.tasks.navigate import Outcome
 from randomization.curriculum import Curriculum
@@ -34,20 +33,19 @@ class Rollouts:
 
     @torch.no_grad()
     def collect(
-        self, actor: Actor, critic: Critic, generator: torch.Generator
+        self, actor: Actor, critic: Critic, generator: torch.Generator, anchor: Actor | None = None
     ) -> tuple[dict[str, Tensor], dict[str, float]]:
         """Samples (T × N, ...), valid until the next call, and figures to log."""
         ppo, steps = self.cfg.ppo, []
         for t in range(ppo.horizon):
             obs = self.obs
-            parts = [
-                actor(*chunk)[0] for chunk in zip(obs["image"].split(CHUNK), obs["state"].split(CHUNK), strict=True)
-            ]
-            policy = Mixture(
-                torch.cat([p.log_weights for p in parts]), torch.cat([p.means for p in parts]), parts[0].log_std
-            )
+            seen = torch.cat([actor.edges(images) for images in obs["image"].split(CHUNK)])
+            policy = actor(seen, obs["state"])[0]
+            if anchor:
+                before = anchor(seen, obs["state"])[0]
+                self._store(t, anchor_weights=before.log_weights, anchor_means=before.means)
             choice = policy.sample(generator)
-            self._store(t, image=obs["image"], state=obs["state"], nearness=split_cells(obs["nearness"]))
+            self._store(t, seen=seen, state=obs["state"], nearness=split_cells(obs["nearness"]))
             self._store(t, critic=critic_input(obs), component=choice.component, choice=choice.values)
             self._store(t, log_prob=policy.log_prob(choice))
 

@@ -1,5 +1,6 @@
 """The learning loop: a warm start by imitation, then PPO."""
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -42,6 +43,7 @@ class Trainer:
         self.imitation_updates = round(cfg.imitation.share * self.total_updates)
         self._pretrained = bool(init or self.imitation_updates)
         self._teacher = Teacher(cfg.imitation, cfg, self.actor) if self.imitation_updates else None
+        self._anchor = copy.deepcopy(self.actor) if cfg.imitation.share and cfg.ppo.anchor_weight else None
 
     @property
     def steps(self) -> int:
@@ -78,12 +80,14 @@ class Trainer:
             rate = cfg.learning_rate * min((number + 1) / WARMUP_ROUNDS, 1 - number / (self.imitation_updates * rounds))
             for lesson, policy, near in self._teacher.round(number, flown):
                 yield self._step_actor(*imitation_loss(cfg, policy, lesson), near, lesson, cfg.nearness_weight, rate)
+        if self._anchor:
+            self._anchor.load_state_dict(self.actor.state_dict())
         yield flight_figures(flown)
 
     def _reinforce(self) -> Iterator[dict[str, float]]:
         cfg, count, self._teacher = (self.cfg.ppo, self.cfg.rollout_steps, None)  # the teacher's fields are large
         generator = torch.Generator().manual_seed(self._seed("update", self.updates))
-        samples, figures = self.rollouts.collect(self.actor, self.critic, generator)
+        samples, figures = self.rollouts.collect(self.actor, self.critic, generator, self._anchor)
         yield figures
         warmup = min(cfg.critic_warmup, (self.total_updates - self.imitation_updates) // 4) * self._pretrained
         first = self.imitation_updates + warmup
@@ -96,7 +100,7 @@ class Trainer:
                 self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
                 yield {"critic/loss": value_loss.item()}
                 if ready:
-                    policy, near = self.actor(batch["image"], batch["state"])
+                    policy, near = self.actor(batch["seen"], batch["state"])
                     yield self._step_actor(
                         *ppo_loss(cfg, policy, batch, anneal), near, batch, cfg.nearness_weight, rate
                     )
@@ -125,6 +129,8 @@ class Trainer:
         networks: dict[str, Any] = {"actor": self.actor, "critic": self.critic, "rollouts": self.rollouts}
         if self._teacher and self.stage == IMITATION:
             networks["imitation"] = self._teacher.env
+        if self._anchor:
+            networks["anchor"] = self._anchor
         return {**networks, "actor_optimizer": self._actor_optimizer, "critic_optimizer": self._critic_optimizer}
 
     def _seed(self, purpose: str, number: int) -> int:

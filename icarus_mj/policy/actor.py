@@ -23,14 +23,14 @@ from icarus_mj.tasks.navigate import GOAL_H, LAST_ACTION, UP_B, VEL_H
 BATCH = 64  # of `act`
 PARTS = CELL // nearness.CELL  # a cell's side, in the cells of the nearness grid
 NARROW = 8  # channels that each cell sends to the summary, and gets back
-GEOMETRY = 5  # a cell's direction, and how well that agrees with the velocity and the goal
+GEOMETRY = 8  # a cell's direction; how well that agrees with the velocity and the goal; and how far it is aside of each
 
 
 @dataclass
 class PolicyConfig:
     stem: int = field(default=16, metadata={"min": 1, "max": 512})  # channels of the first convolution
     channels: int = field(default=32, metadata={"min": 1, "max": 512})
-    blocks: int = field(default=3, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
+    blocks: int = field(default=2, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
     summary: int = field(default=64, metadata={"min": 1, "max": 4096})
     hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # of the network that judges a cell
 
@@ -55,7 +55,6 @@ class Actor(nn.Module):
         self.normalizer = Normalizer(states)
         self.edges = edges.Edges()
         self.stem = nn.Conv2d(edges.CHANNELS, cfg.stem, 2, stride=2)
-        self.stem.weight.data *= 3.0  # the edges are of about a third of unit size
         self.down = nn.Conv2d(cfg.stem, cfg.channels, 3, stride=2, padding=1, bias=False)
         self.place = nn.Parameter(torch.zeros(*rays.shape[:2], cfg.channels))
         self.orient = nn.Linear(GEOMETRY, cfg.channels, bias=False)
@@ -70,12 +69,14 @@ class Actor(nn.Module):
         self.output = nn.Linear(cfg.hidden, 1 + actions + PARTS**2)
         self.output.weight.data *= 0.1
         self.output.bias.data.zero_()
+        for layer in (self.orient, self.judge):  # stored by columns, their gradients take a faster product
+            layer.weight.data = layer.weight.data.T.contiguous().T
         self.head = Steering(limits, camera) if action.startswith("velocity") else Head(limits)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, image: Tensor, state: Tensor) -> tuple[Mixture, Tensor]:
-        """The action's distribution, and a guess (N, cells, PARTS²) at nearness for the auxiliary loss."""
-        x = self.stem(self.edges(image)).relu_()
+    def forward(self, seen: Tensor, state: Tensor) -> tuple[Mixture, Tensor]:
+        """From `edges(image)`: the action's distribution, and a guess (N, cells, PARTS²) at nearness."""
+        x = nn.functional.conv2d(seen.permute(0, 3, 1, 2).float(), self.stem.weight / edges.UNIT, self.stem.bias, 2).relu_()
         geometry = self._geometry(state)
         where = self.orient(geometry).unflatten(1, self.place.shape[:2]) + self.place
         x = self.down(x).add_(where.permute(0, 3, 1, 2)).relu_()
@@ -103,10 +104,10 @@ class Actor(nn.Module):
 
     def _considered(self, image: Tensor, state: Tensor) -> Mixture:
         """A steering policy also looks at the mirror image, since what it misses there is partly different."""
-        policy, columns = self(image, state)[0], self.place.shape[1]
+        policy, columns = self(self.edges(image), state)[0], self.place.shape[1]
         if not isinstance(self.head, Steering):
             return policy
-        other = self(image.flip(2), mirror_state(state))[0]
+        other = self(self.edges(image.flip(2)), mirror_state(state))[0]
         log_weights = (policy.log_weights + mirror_cells(other.log_weights, columns)) / 2
         return Mixture(
             log_weights.log_softmax(1), (policy.means + mirror_values(other.means, columns)) / 2, policy.log_std
@@ -114,6 +115,9 @@ class Actor(nn.Module):
 
     def _geometry(self, state: Tensor) -> Tensor:
         axes = body_axes_h(state[:, UP_B])
-        wishes_h = torch.stack([state[:, VEL_H] / Steering.SPEED_M_S, state[:, GOAL_H]], 2)
-        geometry = self.directions_b @ torch.cat([axes, axes @ wishes_h], 2)
-        return 3.0 * (geometry - geometry.new_tensor([0.8, 0.0, 0.0, 0.8, 0.8]))  # to about zero mean and unit size
+        vel, goal = state[:, VEL_H] / Steering.SPEED_M_S, state[:, GOAL_H]
+        up = vel.new_tensor([0.0, 0.0, 1.0]).expand_as(vel)
+        left = torch.linalg.cross(up, vel)
+        wishes_h = torch.stack([vel, goal, left, torch.linalg.cross(vel, left), torch.linalg.cross(up, goal)], 2)
+        geometry = self.directions_b @ (3.0 * torch.cat([axes, axes @ wishes_h], 2))
+        return geometry.sub_(geometry.new_tensor([2.4, 0, 0, 2.4, 2.4, 0, 0, 0]))  # about zero mean and unit size

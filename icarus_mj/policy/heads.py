@@ -46,6 +46,11 @@ class Mixture(NamedTuple):
         gaussian = (self.log_std + 0.5 * math.log(2 * math.pi * math.e)).sum()
         return gaussian - (self.log_weights.exp() * self.log_weights).sum(1)
 
+    def divergence(self, log_weights: Tensor, means: Tensor) -> Tensor:
+        """KL (N,) from a mixture of these weights and means, with the same noise, to this one."""
+        apart = 0.5 * (self.means - means).square() @ (-2 * self.log_std.detach()).exp()
+        return (log_weights.exp() * (log_weights - self.log_weights + apart)).sum(1)
+
     def _mean(self, component: Tensor) -> Tensor:
         return self.means.gather(1, component[:, None, None].expand(-1, 1, self.means.shape[2]))[:, 0]
 

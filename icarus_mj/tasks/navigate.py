@@ -37,13 +37,13 @@ class TaskConfig:
         default_factory=lambda: {
             "progress": 1.0,
             "success": 3.0,
-            "crash": -10.0,
-            "proximity": -2.0,
+            "crash": -15.0,
+            "proximity": -6.0,
             "smoothness": -0.01,
             "wind": 0.0,
         }
     )
-    cruise_m_s: float = field(default=2.65, metadata={"above": 0})  # flying faster earns no more progress
+    cruise_m_s: float = field(default=2.35, metadata={"above": 0})  # flying faster earns no more progress
     margin_m: float = field(default=0.35, metadata={"above": 0})  # the clearance at which `proximity` begins
     start_jitter_m: float = field(default=0.5, metadata={"min": 0})
     start_jitter_rad: float = field(default=0.4, metadata={"min": 0})

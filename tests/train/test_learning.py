@@ -55,7 +55,7 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
     teacher.env.step(torch.randn(LESSON, 4, generator=torch.Generator().manual_seed(0)))
     motion = scatter(worlds, keys, 0.19, np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b]))
     assert swept_distance(worlds, np.arange(LESSON), motion[:, None, :3]).min() > 0.19
-    mirrored = _mirrored(teacher._lesson(keys, motion, motion, motion[:, :3], motion[:, 3:7]), 8)
+    mirrored = _mirrored(teacher._lesson(keys, motion, motion, motion), 8)
 
     flip, scenes = np.array([1, -1, 1]), []
     for scene in worlds.scenes.values():
@@ -66,7 +66,7 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
     worlds.put(range(LESSON), scenes)
     teacher.env.last_action *= [1, -1, 1, -1]
     motion *= [1, -1, 1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1]
-    direct = teacher._lesson(keys, motion, motion, motion[:, :3], motion[:, 3:7])
+    direct = teacher._lesson(keys, motion, motion, motion)
     # The planner's grid is not quite symmetric, and textures are not mirrored.
     for name, tolerance in {"state": 1e-6, "nearness": 1e-4, "regret": 0.05, "values": 0.03}.items():
         assert (mirrored[name] - direct[name]).abs().mean() < tolerance
@@ -83,7 +83,7 @@ def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypat
     assert torch.equal(final_value[2, :8], run.critic(critic_input(steps[2].ended.obs))[:8])
     crashed = torch.stack([step.terminated for step in steps])
     assert crashed.any() and (final_value[crashed] == 0).all()
-    policy = run.actor(samples["image"], samples["state"])[0]
+    policy = run.actor(samples["seen"], samples["state"])[0]
     batch = {name: samples[name] for name in ("component", "choice", "log_prob", "advantage")}
     assert ppo_loss(run.cfg.ppo, policy, batch, 1.0)[1]["kl"] < 1e-8  # stored views are the ones acted on
 
