@@ -1,11 +1,11 @@
 """The warm start: learning what the planner would do where the policy flies (DAgger), and elsewhere.
 
 In flight, carrying on is nearly always right, so a network learns to trust its velocity over its eyes. Half of
-the views are therefore moved onto collision courses. Each is seen once, in new looks, so none is learned by heart.
+the views are therefore moved onto collision courses. Each has looks of its own.
 """
 
 import dataclasses
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,14 +26,16 @@ from icarus_mj.tasks import navigate
 from randomization.streams import Keys, episode_keys, fork
 from train.scatter import Array, scatter
 
-LESSON, ROUND = 256, 4  # views in a lesson; lessons in a round: as flown, scattered, and the mirror of each
+LESSON = 256  # vehicles that fly
 CONTROL_HZ = 5  # of the flights. Views closer in time would be too much alike.
 MAX_REGRET_M = 3.0  # any crash is as bad as another
 
 
 @dataclass
 class ImitationConfig:
-    share: float = field(default=0.9, metadata={"min": 0, "max": 1})  # of `steps`; 0 is PPO from scratch
+    share: float = field(default=0.85, metadata={"min": 0, "max": 1})  # of `steps`; 0 is PPO from scratch
+    epochs: int = field(default=2, metadata={"min": 1})
+    minibatch: int = field(default=256, metadata={"min": 2})
     learning_rate: float = field(default=8e-3, metadata={"above": 0})
     speed_m_s: float = field(default=2.65, metadata={"above": 0})  # at which the planner cruises
     temperature_m: float = field(default=0.1, metadata={"above": 0})  # regret that divides a label by e
@@ -57,23 +59,22 @@ class Teacher:
         self._offsets = (rays - self._head.rays[:, None])[..., 1:]  # (cells, 4, 2)
         self._directions = to_body(rays, run.camera).transpose(0, 1).flatten(0, 1)
 
-    def round(self, number: int, flown: list[Step]) -> Iterator[tuple[dict[str, Tensor], Mixture, Tensor]]:
-        """`ROUND` lessons, each with the actor's answer. The first answer is flown, and that step joins `flown`."""
-        env, fleet = self.env, self.env.fleet
-        keys = episode_keys(self._run.seed, "lesson", np.arange(LESSON), number)
-        motion = np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b])
-        elsewhere = scatter(env.worlds, keys, fleet.airframe.radius, motion)
-        lessons = [
-            self._lesson(keys, motion, fleet.estimate, fleet.camera_motion),
-            self._lesson(fork(keys, "elsewhere"), elsewhere, elsewhere, elsewhere),
-        ]
-        for lesson in lessons + [_mirrored(lesson, self._run.camera.width // CELL) for lesson in lessons]:
-            self._actor.normalizer.update(lesson["state"])
-            policy, near = self._actor(self._actor.edges(lesson["image"]), lesson["state"])
-            if lesson is lessons[0]:
-                with torch.no_grad():
-                    flown.append(env.step(self._head.likeliest_action(policy, lesson["state"])))
-            yield lesson, policy, near
+    @torch.no_grad()
+    def collect(self, update: int) -> tuple[dict[str, Tensor], list[Step]]:
+        """A rollout's worth of labelled views, each also mirrored; and the steps that were flown for them."""
+        env, fleet, actor = self.env, self.env.fleet, self._actor
+        rounds, lessons, flown = math.ceil(self._run.rollout_steps / (2 * LESSON)), [], []
+        for number in range(update * rounds, (update + 1) * rounds):
+            keys = episode_keys(self._run.seed, "lesson", np.arange(LESSON), number)
+            motion = np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b])
+            elsewhere = scatter(env.worlds, keys, fleet.airframe.radius, motion)
+            here = self._lesson(keys, motion, fleet.estimate, fleet.camera_motion)
+            there = self._lesson(fork(keys, "elsewhere"), elsewhere, elsewhere, elsewhere)
+            for lesson in (here, there, *(_mirrored(each, self._run.camera.width // CELL) for each in (here, there))):
+                lesson["seen"] = actor.edges(lesson.pop("image"))
+                lessons.append(lesson)
+            flown.append(env.step(self._head.likeliest_action(actor(here["seen"], here["state"])[0], here["state"])))
+        return {name: torch.cat([lesson.pop(name) for lesson in lessons]) for name in list(here)}, flown
 
     def _lesson(self, keys: Keys, motion: Array, estimate: Array, camera: Array) -> dict[str, Tensor]:
         """A view of each world, in looks of its own, with its labels."""

@@ -11,19 +11,18 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from icarus_mj.env import Step
 from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.file import Policy
 from randomization.streams import episode_keys
 from train.config import TrainConfig
 from train.critic import Critic, critic_input
-from train.imitation import LESSON, ROUND, Teacher, imitation_loss
+from train.imitation import Teacher, imitation_loss
 from train.objective import ppo_loss
 from train.optimizer import Optimizer
 from train.rollout import Rollouts, flight_figures
 
 IMITATION, PPO = "imitation", "ppo"
-WARMUP_ROUNDS = 12  # over which imitation's learning rate rises
+WARMUP = 48  # minibatches over which imitation's learning rate rises
 
 
 class Trainer:
@@ -74,15 +73,18 @@ class Trainer:
 
     def _imitate(self) -> Iterator[dict[str, float]]:
         assert self._teacher is not None
-        cfg, rounds = self.cfg.imitation, math.ceil(self.cfg.rollout_steps / (ROUND * LESSON))
-        flown: list[Step] = []
-        for number in range(self.updates * rounds, (self.updates + 1) * rounds):
-            rate = cfg.learning_rate * min((number + 1) / WARMUP_ROUNDS, 1 - number / (self.imitation_updates * rounds))
-            for lesson, policy, near in self._teacher.round(number, flown):
-                yield self._step_actor(*imitation_loss(cfg, policy, lesson), near, lesson, cfg.nearness_weight, rate)
+        cfg, generator = self.cfg.imitation, torch.Generator().manual_seed(self._seed("update", self.updates))
+        samples, flown = self._teacher.collect(self.updates)
+        yield flight_figures(flown)
+        self.actor.normalizer.update(samples["state"])
+        order = _minibatches(len(samples["state"]), cfg.minibatch, cfg.epochs, generator)
+        for number, rows in enumerate(order, self.updates * len(order)):
+            rate = cfg.learning_rate * min((number + 1) / WARMUP, 1 - number / (self.imitation_updates * len(order)))
+            batch = {name: column.index_select(0, rows) for name, column in samples.items()}
+            policy, near = self.actor(batch["seen"], batch["state"])
+            yield self._step_actor(*imitation_loss(cfg, policy, batch), near, batch, cfg.nearness_weight, rate)
         if self._anchor:
             self._anchor.load_state_dict(self.actor.state_dict())
-        yield flight_figures(flown)
 
     def _reinforce(self) -> Iterator[dict[str, float]]:
         cfg, count, self._teacher = (self.cfg.ppo, self.cfg.rollout_steps, None)  # the teacher's fields are large
@@ -93,17 +95,14 @@ class Trainer:
         first = self.imitation_updates + warmup
         ready, anneal = self.updates >= first, (self.total_updates - self.updates) / (self.total_updates - first)
         rate = cfg.learning_rate * anneal * self.rollouts.curriculum.learning_rate_scale
-        for _ in range(cfg.epochs):
-            for rows in torch.randperm(count, generator=generator).tensor_split(max(count // cfg.minibatch, 1)):
-                batch = {name: column.index_select(0, rows) for name, column in samples.items()}
-                value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
-                self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
-                yield {"critic/loss": value_loss.item()}
-                if ready:
-                    policy, near = self.actor(batch["seen"], batch["state"])
-                    yield self._step_actor(
-                        *ppo_loss(cfg, policy, batch, anneal), near, batch, cfg.nearness_weight, rate
-                    )
+        for rows in _minibatches(count, cfg.minibatch, cfg.epochs, generator):
+            batch = {name: column.index_select(0, rows) for name, column in samples.items()}
+            value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
+            self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
+            yield {"critic/loss": value_loss.item()}
+            if ready:
+                policy, near = self.actor(batch["seen"], batch["state"])
+                yield self._step_actor(*ppo_loss(cfg, policy, batch, anneal), near, batch, cfg.nearness_weight, rate)
         # Only now, or the old and new log-probabilities would come from differently scaled inputs.
         self.critic.normalizer.update(samples["critic"])
         if ready:
@@ -135,3 +134,8 @@ class Trainer:
 
     def _seed(self, purpose: str, number: int) -> int:
         return int(episode_keys(self.cfg.seed, purpose, [0], number)[0])
+
+
+def _minibatches(count: int, size: int, epochs: int, generator: torch.Generator) -> list[Tensor]:
+    orders = (torch.randperm(count, generator=generator) for _ in range(epochs))
+    return [rows for order in orders for rows in order.tensor_split(max(count // size, 1))]

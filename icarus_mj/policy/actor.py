@@ -76,7 +76,9 @@ class Actor(nn.Module):
 
     def forward(self, seen: Tensor, state: Tensor) -> tuple[Mixture, Tensor]:
         """From `edges(image)`: the action's distribution, and a guess (N, cells, PARTS²) at nearness."""
-        x = nn.functional.conv2d(seen.permute(0, 3, 1, 2).float(), self.stem.weight / edges.UNIT, self.stem.bias, 2).relu_()
+        x = nn.functional.conv2d(
+            seen.permute(0, 3, 1, 2).float(), self.stem.weight / edges.UNIT, self.stem.bias, 2
+        ).relu_()
         geometry = self._geometry(state)
         where = self.orient(geometry).unflatten(1, self.place.shape[:2]) + self.place
         x = self.down(x).add_(where.permute(0, 3, 1, 2)).relu_()

@@ -7,10 +7,19 @@ import numpy as np
 from numba import prange
 
 from icarus_mj.jit import lean, parallel_kernel, stage
-from icarus_mj.rendering.camera import as_lens, bent_ray, is_bent, straight_ray
+from icarus_mj.rendering.camera import as_lens, bent_ray, plain_ray
 from icarus_mj.rendering.mounting import mount
 from icarus_mj.rendering.scratch import PIXELS, at, set_at
-from icarus_mj.rendering.sensor import GREY, edge_direction, image_flow, noise, stops, stored, unpacked_light
+from icarus_mj.rendering.sensor import (
+    GREY,
+    edge_direction,
+    image_flow,
+    noise,
+    packed_light,
+    stops,
+    stored,
+    unpacked_light,
+)
 from icarus_mj.scalars import (
     F32,
     HALF,
@@ -27,6 +36,7 @@ from icarus_mj.scalars import (
     columns,
     greater,
     into,
+    mixed,
     out_of,
     quat_axes,
     scaled,
@@ -36,6 +46,7 @@ from icarus_mj.scalars import (
 
 BATCH = 4096  # pixels of one view that a thread takes at a time
 METERED, MAX_TAPS = 256, 24
+WHITE = F32(3.5)  # the sensor saturates here. Without that, a lamp would flood every pixel that it touches.
 U64 = np.uint64
 
 
@@ -84,18 +95,19 @@ def _develop(
     exposure = draw.exposure + (_metered(light[spare : spare + count]) if meter else 0.0)
     red, blue = draw.white_balance[0], draw.white_balance[1]
     gain = F32(2.0 ** (exposure + red)), F32(2.0**exposure), F32(2.0 ** (exposure + blue))
+    white = packed_light((WHITE / gain[0], WHITE / gain[1], WHITE / gain[2]))
     for first in range(batch * BATCH, min((batch + 1) * BATCH, count), PIXELS):
         size = min(PIXELS, count - first)
         for i in range(size):
             tile.depth[i] = depth[U64(first + i)]
         _find_edges(tile, camera, light, spare + first, first)
-        if is_bent(as_lens(tile.optics)):
+        if tile.bent:
             longest = _find_flow(tile, True, camera, motion, F32(draw.shutter), F32(draw.readout), size)
         else:
             longest = _find_flow(tile, False, camera, motion, F32(draw.shutter), F32(draw.readout), size)
         taps = int(clamp(np.ceil(F32(longest)), F32(2), F32(MAX_TAPS)))
         for tap in range(taps):
-            _tap(tile, camera, light[spare:], (F32(tap) + HALF) / F32(taps) - HALF, ONE / F32(taps))
+            _tap(tile, camera, light[spare:], (F32(tap) + HALF) / F32(taps) - HALF, ONE / F32(taps), white)
         _expose(tile, gain, F32(draw.vignette), F32(draw.noise), view.seed, first)
         for i in range(size):
             word, to = tile.pixel[i], U64(3 * (first + i))
@@ -108,13 +120,13 @@ def _develop(
 
 @lean
 def _metered(light: Array) -> float:
-    """Stops that bring the frame's typical light to grey: between its geometric mean and its plain one."""
-    logs, total, count = ZERO, ZERO, 0
+    """Stops that bring the frame's typical light to grey. Averaging square roots keeps lamps from ruling."""
+    total, count = ZERO, 0
     for k in range(METERED):
         word = light[int(k * 0.6180339887 % 1 * len(light))]
         if stops(word) > F32(-14):  # not outside the lens's circle
-            logs, total, count = logs + stops(word), total + unpacked_light(word)[1], count + 1
-    return (np.log(GREY) - 0.4 * np.log(total / count)) / np.log(2.0) - 0.6 * logs / count if count else 0.0
+            total, count = total + np.sqrt(unpacked_light(word)[1]), count + 1
+    return 2 * np.log(np.sqrt(GREY) * count / total) / np.log(2.0) if count else 0.0
 
 
 @stage
@@ -146,7 +158,7 @@ def _find_flow(tile: Array, bent: bool, camera: Array, motion: Array, shutter: R
     corner = F32(4) / (F32(camera.width * camera.width) + height * height)
     for i in range(PIXELS):
         x, y = tile.u[i], tile.v[i]
-        left, up, around, outward = bent_ray(lens, x, y) if bent else (*straight_ray(lens, x, y), ONE, ONE)
+        left, up, around, outward = bent_ray(lens, x, y) if bent else (*plain_ray(lens, x, y), ONE, ONE)
         flow = image_flow(left, up, tile.depth[i], motion[0], motion[1])
         radial = (outward - around) * (flow[0] * left + flow[1] * up) / (left * left + up * up + TINY)
         right, down = -(around * flow[0] + radial * left) / lens[0], -(around * flow[1] + radial * up) / lens[1]
@@ -167,7 +179,7 @@ def _find_flow(tile: Array, bent: bool, camera: Array, motion: Array, shutter: R
 
 
 @stage
-def _tap(tile: Array, camera: Array, light: Array, when: Real, weight: Real) -> None:
+def _tap(tile: Array, camera: Array, light: Array, when: Real, weight: Real, white: int) -> None:
     width, right, bottom = I32(camera.width), F32(camera.width - 1), F32(camera.height - 1)
     for i in range(PIXELS):
         x = clamp(tile.point[0, i] + when * tile.tangent[0, i], ZERO, right)
@@ -179,9 +191,14 @@ def _tap(tile: Array, camera: Array, light: Array, when: Real, weight: Real) -> 
         tile.finish[i], tile.part[i] = light[index + U64(width)], light[index + U64(width + 1)]
     for i in range(PIXELS):
         across, down = tile.u[i], tile.v[i]
-        upper = along(scaled(unpacked_light(tile.texel[i]), ONE - across), unpacked_light(tile.tint[i]), across)
-        lower = along(scaled(unpacked_light(tile.finish[i]), ONE - across), unpacked_light(tile.part[i]), across)
+        upper = mixed(_clipped(tile.texel[i], white), _clipped(tile.tint[i], white), across)
+        lower = mixed(_clipped(tile.finish[i], white), _clipped(tile.part[i], white), across)
         set_at(tile.color, i, along(along(at(tile.color, i), upper, weight * (ONE - down)), lower, weight * down))
+
+
+@lean
+def _clipped(word: int, white: int) -> Vec:
+    return unpacked_light(min(np.uint32(word), np.uint32(white)))
 
 
 @stage

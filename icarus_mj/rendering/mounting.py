@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from icarus_mj.jit import scalar, stage
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.camera import CameraConfig, as_lens, is_bent
 from icarus_mj.scalars import F32, ZERO, Array, Real, Vec, out_of, plus, put, quat_axes, vec
 
 VIEW = np.dtype(
@@ -43,6 +43,7 @@ def mount(tile: Array, view: Array, camera: Array, draw: Array) -> None:
     tile.optics[3] += draw.center[1] * camera.height
     across, down = camera.width * tile.optics[0], camera.height * tile.optics[1]
     tile.optics[4] += 4 * draw.distortion / (across * across + down * down)
+    tile.bent = is_bent(as_lens(tile.optics), camera.width, camera.height)
     tile.time_s, tile.stamp = view.time_s, tile.stamp + 1
 
 

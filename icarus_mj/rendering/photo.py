@@ -50,7 +50,7 @@ from icarus_mj.scalars import (
 )
 
 SUN_M = F32(1e5)  # a directional light is a lamp this far away
-GLOW = F32(14)  # the radiance that an emission of 1 adds, above its own. Lamps outshine their rooms.
+GLOW = F32(8)  # the radiance that an emission of 1 adds, above its own. Lamps outshine their rooms.
 U64 = np.uint64
 
 

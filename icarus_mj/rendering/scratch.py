@@ -40,7 +40,7 @@ _FIELDS = [
     *_each("f4", "eye", 3),
     *_each("f4", "axes", 3, 3),
     *_each("f4", "time_s"),
-    *_each("i4", "stamp zero"),
+    *_each("i4", "bent stamp zero"),
 ]
 TILE = np.dtype([*_FIELDS, ("padding", "u1", (64 - np.dtype(_FIELDS).itemsize % 64,))])
 # A part as one view sees it. Its axes may be in another order than the geom's own.

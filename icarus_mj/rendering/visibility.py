@@ -3,7 +3,7 @@
 import numpy as np
 
 from icarus_mj.jit import lean, stage
-from icarus_mj.rendering.camera import as_lens, bent_ray, is_bent, straight_ray
+from icarus_mj.rendering.camera import as_lens, bent_ray, plain_ray
 from icarus_mj.rendering.packets import DENSE_NODES, begin_walk, next_part
 from icarus_mj.rendering.rays import FOLIAGE, hit, inverse_of
 from icarus_mj.rendering.records import CUBE, FITTED, LEAFY, TRUE_SCALE
@@ -32,14 +32,14 @@ from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE
 def aim(tile: Array, top: int, left: int) -> None:
     """Fills in the rays of the tile whose first pixel this is."""
     lens, axes = as_lens(tile.optics), columns(tile.axes)
-    if is_bent(lens):
+    if tile.bent:
         for i in range(PIXELS):
             y, z, _, slope = bent_ray(lens, F32(I32(left + i % SIDE)), F32(I32(top + i // SIDE)))
             set_at(tile.ray, i, out_of(axes, (ONE, y, z)))
             tile.lands[i] = ONE if slope > ZERO else ZERO
     else:
         for i in range(PIXELS):
-            y, z = straight_ray(lens, F32(I32(left + i % SIDE)), F32(I32(top + i // SIDE)))
+            y, z = plain_ray(lens, F32(I32(left + i % SIDE)), F32(I32(top + i // SIDE)))
             set_at(tile.ray, i, out_of(axes, (ONE, y, z)))
             tile.lands[i] = ONE
 

@@ -15,14 +15,18 @@ LEVEL, BALL = [[1.0, 0, 0, 0]], np.array([4.0, 1.8, -1.2])
 
 def ball_in_image(write_map, quality="fast", **settings):
     scene = load_map(write_map(f'<geom size=".06" pos="{" ".join(map(str, BALL))}"/>'))
-    rows, columns = np.nonzero(render(scene, [[0, 0, 0]], LEVEL, 320, 240, quality=quality, **settings).segmentation[0] == 0)
+    rows, columns = np.nonzero(
+        render(scene, [[0, 0, 0]], LEVEL, 320, 240, quality=quality, **settings).segmentation[0] == 0
+    )
     return columns.mean(), rows.mean()
 
 
 @pytest.mark.parametrize("quality", ["fast", "photo"])
-@pytest.mark.parametrize("lens", ["pinhole", "fisheye"])
-def test_intrinsics_and_distortion_are_opencvs(write_map, lens, quality):
-    (fx, fy, cx, cy), (k1, k2) = (210, 190, 150, 125), (-0.2, 0.05)
+@pytest.mark.parametrize(
+    ("lens", "k1", "k2"), [("pinhole", 0.027, 0), ("pinhole", -0.2, 0.05), ("fisheye", -0.2, 0.05)]
+)
+def test_intrinsics_and_distortion_are_opencvs(write_map, lens, k1, k2, quality):
+    fx, fy, cx, cy = 210, 190, 150, 125
     point = -BALL[1:] / BALL[0]  # right and down
     a = np.arctan(np.hypot(*point)) if lens == "fisheye" else np.hypot(*point)
     expected = point / np.hypot(*point) * a * (1 + k1 * a**2 + k2 * a**4) * [fx, fy] + [cx, cy]

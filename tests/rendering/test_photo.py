@@ -75,7 +75,9 @@ def test_a_sky_that_is_brighter_above_lights_a_ball_by_its_normal(studio):
 def test_a_lamp_falls_off_as_the_cosine_over_the_square(studio):
     scene = studio(FLOOR, lights=lamp(pos=(0, 0, 1), attenuation=(0, 0, 1), color=0.5))
     lit = [radiance(photo(scene, [x, 0, 1], DOWN, 1))[0, 0, 1] for x in (0, 0.5, 1)]
-    unlit = studio(FLOOR + '<geom size=".02" pos="0 0 .9"/>', lights=lamp(pos=(0, 0, 1), attenuation=(0, 0, 1), color=0.5))
+    unlit = studio(
+        FLOOR + '<geom size=".02" pos="0 0 .9"/>', lights=lamp(pos=(0, 0, 1), attenuation=(0, 0, 1), color=0.5)
+    )
     bounced = radiance(photo(unlit, [0, 0, 0.5], DOWN, 1))[0, 0, 1]
     assert 0 < bounced < 0.02
     np.testing.assert_allclose(np.array(lit) - bounced, [0.5 / (1 + x * x) ** 1.5 for x in (0, 0.5, 1)], rtol=0.06)
