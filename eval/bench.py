@@ -8,13 +8,13 @@ from pathlib import Path
 from icarus_mj.cli import Parser
 from icarus_mj.errors import one_line_errors
 
-PARTS = ("render", "env", "ppo")
+PARTS = ("render", "worlds", "scale", "mesh", "env", "ppo")
 
 
 def _parser() -> Parser:
     parser = Parser(prog="python -m eval.bench", description=__doc__)
     parser.add_argument(
-        "--map", metavar="PATH", help="the world that is rendered (default: a textured medium corridor)"
+        "--map", metavar="PATH", help="the world of render, env and ppo (default: a textured medium corridor)"
     )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--no-peers", action="store_true", help="time icarus-mj alone")
@@ -33,14 +33,14 @@ def main(argv: Sequence[str] | None = None) -> None:
         # These take seconds to import, which --help should not wait for.
         import numba
 
-        from eval.speeds import Speeds, example_map
+        from eval.speeds import Speeds
 
-        speeds = Speeds(args.map or example_map(Path(scratch)), not args.no_peers, args.peer_script)
+        speeds = Speeds(args.map, Path(scratch), not args.no_peers, args.peer_script)
         print(f"{numba.get_num_threads()} threads, on {args.map or 'a generated corridor'}", flush=True)
         for part in args.only:
             for row in getattr(speeds, part)():
-                ratios = (f"{row.ours / rate:.1f}× {name} ({rate:,.0f})" for name, rate in row.theirs.items())
-                print(f"{row.what:32}{row.ours:8,.0f}", *ratios, sep="   ", flush=True)
+                ratios = (f"{row.ours / rate:.2f}× {name} ({rate:,.0f})" for name, rate in row.theirs.items())
+                print(f"{row.what:44}{row.ours:9,.0f}", *ratios, sep="   ", flush=True)
 
 
 if __name__ == "__main__":

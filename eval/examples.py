@@ -1,4 +1,4 @@
-"""A large map of textured triangles, as users bring them, for the benchmarks."""
+"""Large maps for the benchmarks: one of textured triangles, as users bring them, and one of many geoms."""
 
 from pathlib import Path
 
@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.transform import Rotation
 
-from icarus_mj.scene.geoms import GEOM, MESH
+from icarus_mj.scene.geoms import BARE, BOX, CYLINDER, GEOM, MESH, PLANE, SPHERE
 from icarus_mj.scene.meshes import Mesh
 from icarus_mj.scene.mjcf_out import save_map
 from icarus_mj.scene.scene import LIGHT, Lighting, Material, Scene
 from randomization.materials.bank import material_bank
+from randomization.roles import look
 
 Grid = NDArray[np.float64]  # (rows, columns, 3) vertices
 ENDS_M, GOAL_M = (-8.0, 62.0), 50.0  # along x
@@ -52,6 +53,19 @@ def write_canyon(folder: Path, seed: int = 0) -> Path:
     start, goal, path = np.array([0.0, 0.0, 2.0]), np.array([GOAL_M, 0.0, 2.0]), folder / "canyon.xml"
     save_map(Scene("canyon", geoms, start, goal, 30.0, materials=materials, meshes=meshes, lighting=lighting), path)
     return path
+
+
+def yard(count: int) -> Scene:
+    """Pillars, crates and balls under the sky, one to every 9 m² of a square, with a 20 m flight at its middle."""
+    rng, geoms = np.random.default_rng(0), np.zeros(count + 1, GEOM)
+    geoms["rot"], geoms["material"], geoms["solid"], geoms["visible"] = np.eye(3), BARE, True, True
+    ground, things = geoms[:1], geoms[1:]
+    ground["kind"], ground["half"], ground["look"] = PLANE, (np.inf, np.inf, 0), look("field")
+    shapes = ((CYLINDER, "pillar", (0.15, 0.15, 2.0)), (BOX, "crate", (0.5, 0.4, 0.6)), (SPHERE, "ball", (0.4,) * 3))
+    for k, (kind, role, half) in enumerate(shapes):
+        things["kind"][k::3], things["look"][k::3], things["half"][k::3] = kind, look(role), half
+    things["pos"] = np.column_stack([1.5 * count**0.5 * rng.uniform(-1, 1, (count, 2)), things["half"][:, 2]])
+    return Scene("yard", geoms, np.array([-10.0, 0, 1.5]), np.array([10.0, 0, 1.5]), 15.0, lamps=np.zeros((0, 3)))
 
 
 def _relief(rng: np.random.Generator, shape: tuple[int, ...], *cells: float | tuple[float, float]) -> Grid:

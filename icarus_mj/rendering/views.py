@@ -30,11 +30,8 @@ class _Settings:
 class _Stage:
     """A scene, dressed and ready to draw."""
 
-    def __init__(self, scene: Scene, quality: str, seed: int, settings: Mapping[str, Any]) -> None:
-        # The lens is exact unless `imaging` says otherwise.
-        exact = {name: {"values": [0.0]} for name in ("center", "distortion", "mount_angle", "mount_offset")}
-        self.cfg = load_config(_Settings, {"imaging": {"focal": {"values": [1.0]}, **exact}}, settings)
-        self._scene, self._geoms = scene, scene.geoms.tobytes()
+    def __init__(self, scene: Scene, quality: str, seed: int, cfg: _Settings) -> None:
+        self.cfg, self._scene, self._geoms = cfg, scene, scene.geoms.tobytes()
         self.renderer = Renderer(Worlds.of([self._as_it_stands()]), quality, self.cfg.looks, self.cfg.imaging, "train")
         self.renderer.dress(np.array([0]), episode_keys(seed, "render", [0], 0))
 
@@ -78,6 +75,8 @@ def render(
     """
     if not all(isinstance(number, Integral) for number in (width, height, seed)):
         raise InputError(f"width, height and seed must be whole numbers, not {width}, {height} and {seed}")
+    if not 0 <= seed < 2**63:
+        raise InputError(f"seed must be from 0 to 2**63 − 1, not {seed}")
     if quality not in QUALITIES:
         raise InputError(f"quality must be one of {', '.join(QUALITIES)}, not {quality!r}")
     pos, quat = np.asarray(pos, np.float64), np.asarray(quat, np.float64)
@@ -102,4 +101,11 @@ def render(
 
 @lru_cache(maxsize=8)
 def _stage(scene: Scene, quality: str, seed: int, key: _Key) -> _Stage:
-    return _Stage(scene, quality, seed, key.settings)
+    return _Stage(scene, quality, seed, _settings(key))
+
+
+@lru_cache(maxsize=8)
+def _settings(key: _Key) -> _Settings:
+    """The lens is exact unless `imaging` says otherwise."""
+    exact = {name: {"values": [0.0]} for name in ("center", "distortion", "mount_angle", "mount_offset")}
+    return load_config(_Settings, {"imaging": {"focal": {"values": [1.0]}, **exact}}, key.settings)

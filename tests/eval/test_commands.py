@@ -109,7 +109,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(write_map, capsys, command, 
 def test_the_benchmark_divides_by_the_peers_figure(capsys):
     Path("peer.py").write_text("import json, sys; print(json.dumps({'slow': int(sys.argv[2])}))")
     bench.main(["--only", "render", "--peer-script", "peer.py"])
-    for line, width in zip(capsys.readouterr().out.splitlines()[1:], (64, 160), strict=True):
+    for line, width in zip(capsys.readouterr().out.splitlines()[1:], (64, 64, 160, 160), strict=True):
         ours, ratio, name, theirs = line.replace(",", "").split()[-4:]
         assert (name, theirs) == ("slow", f"({width})") and float(ratio[:-1]) == pytest.approx(
             int(ours) / width, abs=0.1
