@@ -11,8 +11,8 @@ U32 = np.uint32
 @scalar
 def flat_place(
     scale: Vec, corner: Vec, p: Vec, normal: Vec, hand: Real, readable: bool
-) -> tuple[Real, Real, Vec, Real]:
-    """u, v, the direction in which u grows, and −1 if the texture is seen mirrored.
+) -> tuple[Real, Real, Real, Vec, Real]:
+    """u, v, repeats per metre, the direction in which u grows, and −1 if the texture is seen mirrored.
 
     It is projected along whichever axis the surface faces most, from `corner`. MuJoCo's textures are mirrored on
     half of the faces; a `readable` one is on none.
@@ -24,7 +24,8 @@ def flat_place(
     way = mirrored if readable else ONE
     u = (corner[1] + way * p[1]) * scale[1] if on_x else (corner[0] + way * p[0]) * scale[0]
     v = (corner[1] - p[1]) * scale[1] if on_z else (corner[2] - p[2]) * scale[2]
-    return u, v, (ZERO if on_x else way, way if on_x else ZERO, ZERO), way * mirrored
+    density = greater(scale[1] if on_x else scale[0], scale[1] if on_z else scale[2])
+    return u, v, density, (ZERO if on_x else way, way if on_x else ZERO, ZERO), way * mirrored
 
 
 @scalar

@@ -1,20 +1,21 @@
 """Walking a scene's tree with a tile's rays, which share an origin: the camera, or a lamp.
 
 Boxes are tested against the cone around all the rays. In a large scene, where a cone holds many things that fall
-between its rays, a node's box is also tested against each ray, and few rays are followed one by one.
+between its rays, each box is also tested against each ray, and few rays are followed one by one.
 """
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from icarus_mj.jit import lean, stage
-from icarus_mj.rendering.rays import box_entry, inverse_of
+from icarus_mj.rendering.rays import box_entry, inverse_of, meets_box
 from icarus_mj.rendering.scratch import PIXELS, at
 from icarus_mj.scalars import INF, Array, Real, Vec, lesser, minus, put, vec
 from icarus_mj.scene.tree import WIDTH, push_sorted
 
-DENSE_NODES, FEW_RAYS = 24, 16
-U64 = np.uint64
+DENSE_NODES, FEW_RAYS, HALF_TILE = 16, 8, PIXELS // 2
+U32, U64 = np.uint32, np.uint64
+ALL, _BITS = ~U64(0), U32(1) << np.arange(HALF_TILE, dtype=U32)
 
 
 @lean
@@ -27,14 +28,14 @@ def begin_walk(tile: Array, nodes: Array, origin: Vec, cone: tuple[Vec, Vec], pa
     put(tile.slowest, inverse_of(cone[0]))
     put(tile.fastest, inverse_of(cone[1]))
     tile.pad, tile.near, tile.size = pad, span[0], 0
-    _open(tile, nodes, 0, U64(0), span[1])
+    _open(tile, nodes, 0, ALL, span[1])
 
 
 @lean
 def next_part(tile: Array, nodes: Array, farthest: Real, smallest: Real) -> int:
     """Another part that a ray may meet before `farthest`, or −1. If `tile.sorts`, nearer ones mostly come first.
 
-    Boxes with no side as long as `smallest` are passed over.
+    It leaves in `tile.rays` a bit for each ray that may. Boxes with no side as long as `smallest` are passed over.
     """
     while tile.size:
         tile.size -= 1
@@ -44,11 +45,11 @@ def next_part(tile: Array, nodes: Array, farthest: Real, smallest: Real) -> int:
         node, slot = nodes[U64(item // WIDTH)], U64(item) % U64(WIDTH)
         if smallest and max(minus(at(node.high, slot), at(node.low, slot))) < smallest:
             continue
-        if node.child[slot] < 0:
+        tile.rays = _rays_through(tile, node, slot) if tile.dense else ALL
+        if tile.rays and node.child[slot] < 0:
             return ~node.child[slot]
-        rays = _rays_through(tile, node, slot) if tile.dense else U64(0)
-        if rays or not tile.dense:
-            _open(tile, nodes, node.child[slot], rays, farthest)
+        if tile.rays:
+            _open(tile, nodes, node.child[slot], tile.rays, farthest)
     return -1
 
 
@@ -61,20 +62,33 @@ def _box(node: Array, i: int, origin: Vec, pad: Real) -> tuple[Vec, Vec]:
 @stage
 def _rays_through(tile: Array, node: Array, slot: int) -> np.uint64:
     """A bit for each ray that meets a box."""
-    (low, high), near, rays = _box(node, slot, vec(tile.origin), tile.pad), tile.near, U64(0)
-    for i in range(PIXELS):
-        inverse = at(tile.inverse, i)
-        rays |= U64(box_entry(low, high, inverse, inverse, near, tile.limit[i]) < INF) << U64(i)
-    return rays
+    (low, high), near, first, second = _box(node, slot, vec(tile.origin), tile.pad), tile.near, U32(0), U32(0)
+    for i in range(HALF_TILE):  # in 32-bit halves, which vectorise twice as wide
+        one = meets_box(low, high, at(tile.inverse, i), near, tile.limit[i])
+        other = meets_box(low, high, at(tile.inverse, i + HALF_TILE), near, tile.limit[i + HALF_TILE])
+        first, second = U32(first | (_BITS[i] if one else U32(0))), U32(second | (_BITS[i] if other else U32(0)))
+    return U64(first) | U64(second) << U64(HALF_TILE)
+
+
+@lean
+def few(rays: np.uint64) -> bool:
+    """Whether these rays cost less one by one than all do together."""
+    for _ in range(FEW_RAYS):
+        rays &= rays - U64(1)
+    return rays == 0
+
+
+@lean
+def take(rays: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """The first of some rays, and the rest."""
+    return trailing_zeros(rays), rays & (rays - U64(1))
 
 
 @stage
 def _open(tile: Array, nodes: Array, index: int, rays: np.uint64, farthest: Real) -> None:
-    """Stacks the children of a node that may be met. `rays` are those that reach it, or 0 if that is unknown."""
-    node, origin, pad, near, rest = nodes[U64(index)], vec(tile.origin), tile.pad, tile.near, rays
-    for _ in range(FEW_RAYS if rays else 0):
-        rest &= rest - U64(1)
-    if rest or not rays:
+    """Stacks the children of a node that may be met. `rays` are those that reach it."""
+    node, origin, pad, near = nodes[U64(index)], vec(tile.origin), tile.pad, tile.near
+    if not few(rays):
         slowest, fastest = vec(tile.slowest), vec(tile.fastest)
         for i in range(WIDTH):
             low, high = _box(node, i, origin, pad)
@@ -83,7 +97,7 @@ def _open(tile: Array, nodes: Array, index: int, rays: np.uint64, farthest: Real
         for i in range(WIDTH):
             tile.lane[i] = INF
         while rays:
-            ray, rays = trailing_zeros(rays), rays & (rays - U64(1))
+            ray, rays = take(rays)
             inverse, limit = at(tile.inverse, ray), tile.limit[ray]
             for i in range(WIDTH):
                 low, high = _box(node, i, origin, pad)

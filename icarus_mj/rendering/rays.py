@@ -52,7 +52,7 @@ def hit(kind: int, half: Vec, origin: Vec, ray: Vec) -> Real:
         enter, leave = _unit_ball(times(origin, squeeze), times(ray, squeeze))
         if kind == FOLIAGE:  # the shorter the way through it, the likelier a gap
             chord = (leave - enter) * (leave - enter) * dot(times(ray, squeeze), times(ray, squeeze))
-            leave = leave if F32(0.19) * chord > leafy(along(origin, ray, enter)) else -INF
+            leave = leave if F32(0.24) * chord > leafy(along(origin, ray, enter)) else -INF
     return enter if (enter > ZERO) & (enter <= leave) else INF
 
 
@@ -97,6 +97,16 @@ def box_entry(low: Vec, high: Vec, slowest: Vec, fastest: Vec, near: Real, far: 
     span = _both(span, _wide_slab(low[1], high[1], slowest[1], fastest[1]))
     enter, leave = _both(span, _wide_slab(low[2], high[2], slowest[2], fastest[2]))
     return enter if enter <= leave else INF
+
+
+@scalar
+def meets_box(low: Vec, high: Vec, inverse: Vec, near: Real, far: Real) -> bool:
+    """Whether one ray from the origin, with this inverted direction, is in a box between `near` and `far`."""
+    a, b = times(low, inverse), times(high, inverse)
+    span = _both((near, far), (lesser(a[0], b[0]), greater(a[0], b[0])))
+    span = _both(span, (lesser(a[1], b[1]), greater(a[1], b[1])))
+    enter, leave = _both(span, (lesser(a[2], b[2]), greater(a[2], b[2])))
+    return enter <= leave
 
 
 @scalar

@@ -32,6 +32,7 @@ _FIELDS = [
     *_each("f4", "lane", WIDTH),
     *_each("f4", "rank", DEPTH),
     *_each("i4", "item", DEPTH),
+    *_each("u8", "rays"),
     *_each("f4", "origin slowest fastest", 3),
     *_each("f4", "pad near"),
     *_each("i4", "size dense sorts"),

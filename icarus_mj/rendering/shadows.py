@@ -4,7 +4,7 @@ import numpy as np
 
 from icarus_mj.jit import lean, stage
 from icarus_mj.rendering.occlusion import REACH_M, covered, crowded
-from icarus_mj.rendering.packets import DENSE_NODES, begin_walk, next_part
+from icarus_mj.rendering.packets import DENSE_NODES, begin_walk, few, next_part, take
 from icarus_mj.rendering.rays import FOLIAGE, inverse_of
 from icarus_mj.rendering.records import LEAFY
 from icarus_mj.rendering.scratch import PIXELS, at, bounds, set_at
@@ -35,6 +35,7 @@ from icarus_mj.scalars import (
 from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE, TRIANGLE, local_distance, moved
 
 SUN_PAD_M = F32(0.15)  # the widest that the edge of a shadow in sunlight gets
+WIDEST_PIXEL_M = F32(0.6)
 SMALLEST_M = F32(0.2)  # smaller things occlude no ambient light
 FINE_TRIANGLES, FINE_SMALLEST_M = 10_000, F32(2)  # with more, a tile would have thousands of them within reach
 FADE_PIXELS = F32(1.5)  # ambient occlusion is left out where its reach would look narrower
@@ -52,10 +53,10 @@ def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: V
     if len(patches):  # triangles cast hard shadows, and padding would draw in thousands of them
         radius = pad = ZERO
     pad += F32(0.02) if light.directional else F32(1e-3)
-    tile.dense, tile.sorts, box = len(nodes) > DENSE_NODES, False, bounds(tile.point, tile.limit)
-    if tile.dense:
-        for i in range(PIXELS):
-            set_at(tile.inverse, i, inverse_of(minus(at(tile.point, i), lamp)))
+    tile.dense, tile.sorts = len(nodes) > DENSE_NODES, False
+    if tile.dense and not _near_enough(tile, lamp):
+        return True
+    box = bounds(tile.point, tile.limit)
     begin_walk(tile, nodes, lamp, (minus(box[0], lamp), minus(box[1], lamp)), pad, (ZERO, ONE))
     lit = True
     while lit:
@@ -69,7 +70,9 @@ def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: V
             continue
         source, half = into(columns(part.rot), minus(lamp, centre)), vec(part.half)
         beam = (g, centre, source, radius, pad)
-        if part.kind == TRIANGLE:
+        if part.kind == TRIANGLE and few(tile.rays):
+            _cover_few(tile, part, beam)
+        elif part.kind == TRIANGLE:
             lit = _cover(tile, TRIANGLE, part, beam)
         elif part.kind in (BOX, PLANE):
             if _between(part, centre, source, box) and not _before(tile, part, centre, source):
@@ -84,7 +87,28 @@ def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: V
             lit = _cover(tile, FOLIAGE, part, beam)
         else:
             lit = _cover(tile, ELLIPSOID, part, beam)
-    return lit
+    if not tile.dense:
+        return lit
+    for i in range(PIXELS):
+        tile.cover[i] = lesser(tile.cover[i], ONE) * _shown(tile, i)
+    return True
+
+
+@lean
+def _shown(tile: Array, i: int) -> Real:
+    """In a large scene, shadows fade out where a pixel grows wide. Else every geom to the horizon would count."""
+    return saturate(F32(3) - tile.depth[i] * tile.optics[1] * (F32(3) / WIDEST_PIXEL_M))
+
+
+@lean
+def _near_enough(tile: Array, lamp: Vec) -> bool:
+    """Readies the rays of the lit pixels that show shadows, and returns whether there are any."""
+    near = I32(0)
+    for i in range(PIXELS):
+        set_at(tile.inverse, i, inverse_of(minus(at(tile.point, i), lamp)))
+        tile.limit[i] = limit = tile.limit[i] - (ZERO if _shown(tile, i) > ZERO else F32(2))
+        near = I32(near | I32(limit > ZERO))
+    return near != 0
 
 
 @lean
@@ -130,6 +154,16 @@ def _cover(tile: Array, kind: int, part: Array, beam: Array) -> bool:
     return lit != 0
 
 
+@lean
+def _cover_few(tile: Array, part: Array, beam: Array) -> None:
+    rays, axes = tile.rays, columns(part.rot)
+    while rays:
+        i, rays = take(rays)
+        point = into(axes, minus(at(tile.point, i), beam[1]))
+        if tile.part[i] != beam[0] and covered(TRIANGLE, vec(part.half), point, beam[2], ZERO, ZERO):
+            tile.cover[i], tile.limit[i] = ONE, -ONE
+
+
 @stage
 def find_open(tile: Array, shapes: Array) -> None:
     """Fills in `open`: the share of ambient light that reaches each pixel. It fades in as things come near."""
@@ -141,7 +175,11 @@ def find_open(tile: Array, shapes: Array) -> None:
         set_at(tile.fill, i, along(at(tile.point, i), at(tile.normal, i), REACH_M))
     if near:
         low, high = bounds(tile.fill, tile.limit)
-        tile.dense = tile.sorts = False
+        tile.dense, tile.sorts = len(nodes) > DENSE_NODES, False
+        if tile.dense:
+            for i in range(PIXELS):
+                set_at(tile.inverse, i, inverse_of(minus(at(tile.fill, i), low)))
+                tile.limit[i] = np.copysign(ONE, tile.limit[i])
         # The ends of this cone's rays fill the box. A probe's own surface is just out of reach.
         begin_walk(tile, nodes, low, ((ZERO, ZERO, ZERO), minus(high, low)), F32(0.98) * REACH_M, (ONE, ONE))
     while near:

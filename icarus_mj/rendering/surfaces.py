@@ -5,6 +5,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from icarus_mj.jit import lean, stage
 from icarus_mj.rendering.mapping import cube_place, flat_place, level_side, level_start
+from icarus_mj.rendering.packets import few, take
 from icarus_mj.rendering.rays import normal
 from icarus_mj.rendering.records import CUBE, TRUE_SCALE
 from icarus_mj.rendering.scratch import PIXELS, at, pick, pick_at, pick_real, set_at
@@ -43,10 +44,11 @@ def note_surfaces(tile: Array, seen: Array, shapes: Array, wardrobe: Array, phot
     left = ~_showing(tile, -1)
     while left:
         g = tile.part[trailing_zeros(left)]
-        left &= ~_showing(tile, g)
+        pixels = _showing(tile, g)
+        left &= ~pixels
         entry = seen[recall(tile, seen, g, shapes, wardrobe, photo)]
         if entry.kind == TRIANGLE:
-            _triangle(tile, entry, shapes[2][shapes[0][g].index], photo)
+            _triangle(tile, entry, shapes[2][shapes[0][g].index], pixels, photo)
         elif entry.kind == PLANE and entry.mapping != CUBE:
             _flat(tile, entry, True, photo)
         else:
@@ -93,11 +95,11 @@ def _flat(tile: Array, entry: Array, plane: bool, photo: bool) -> None:
     )
     if entry.mapping == TRUE_SCALE:  # from the world's origin, so that it runs on from one geom to the next
         corner, shift = shift, vec(entry.centre)
-    look, density, hand, readable = _look(tile, entry), max(scale[0], scale[1]), entry.hand, entry.mapping > CUBE
+    look, hand, readable = _look(tile, entry), entry.hand, entry.mapping > CUBE
     for i in range(PIXELS):
         p = along(origin, into(axes, at(tile.ray, i)), tile.depth[i]) if plane else at(tile.point, i)
         n = (ZERO, ZERO, ONE) if plane else at(tile.fill, i)
-        u, v, tangent, mirrored = flat_place(scale, corner, plus(p, shift), n, hand, readable)
+        u, v, density, tangent, mirrored = flat_place(scale, corner, plus(p, shift), n, hand, readable)
         _keep(tile, i, look, (u, v, ZERO, density), out_of(axes, n), out_of(axes, tangent), mirrored, photo)
 
 
@@ -109,7 +111,7 @@ def _cube(tile: Array, entry: Array, photo: bool) -> None:
 
 
 @lean
-def _triangle(tile: Array, entry: Array, patch: Array, photo: bool) -> None:
+def _triangle(tile: Array, entry: Array, patch: Array, pixels: np.uint64, photo: bool) -> None:
     origin, axes, look = vec(entry.origin), columns(entry.axes), _look(tile, entry)
     us = scaled(vec(patch.uv[0]), entry.scale[0] if patch.metric else ONE)
     vs = scaled(vec(patch.uv[1]), entry.scale[1] if patch.metric else ONE)
@@ -117,10 +119,22 @@ def _triangle(tile: Array, entry: Array, patch: Array, photo: bool) -> None:
     normals = scaled(vec(patch.normal[0]), entry.hand), scaled(vec(patch.normal[1]), entry.hand), vec(patch.normal[2])
     tangent, density = unit(out_of(axes, (us[0], us[1], ZERO))), norm((us[0], us[1], ZERO))
     mirrored = entry.hand * np.copysign(ONE, us[1] * vs[0] - us[0] * vs[1])
-    for i in range(PIXELS):
-        x, y, _ = along(origin, into(axes, at(tile.ray, i)), tile.depth[i])
-        n = unit(out_of(axes, into(normals, (x, y, ONE))))
-        _keep(tile, i, look, (dot(us, (x, y, ONE)), dot(vs, (x, y, ONE)), ZERO, density), n, tangent, mirrored, photo)
+    facts = origin, axes, normals, us, vs, density, tangent, mirrored
+    if few(pixels):
+        while pixels:
+            i, pixels = take(pixels)
+            _on_triangle(tile, np.int64(i), look, facts, photo)
+    else:
+        for k in range(PIXELS):
+            _on_triangle(tile, k, look, facts, photo)
+
+
+@lean
+def _on_triangle(tile: Array, i: int, look: Array, facts: Array, photo: bool) -> None:
+    origin, axes, normals, us, vs, density, tangent, mirrored = facts
+    x, y, _ = along(origin, into(axes, at(tile.ray, i)), tile.depth[i])
+    n = unit(out_of(axes, into(normals, (x, y, ONE))))
+    _keep(tile, i, look, (dot(us, (x, y, ONE)), dot(vs, (x, y, ONE)), ZERO, density), n, tangent, mirrored, photo)
 
 
 @lean

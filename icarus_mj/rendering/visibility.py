@@ -4,7 +4,7 @@ import numpy as np
 
 from icarus_mj.jit import lean, stage
 from icarus_mj.rendering.camera import as_lens, bent_ray, plain_ray
-from icarus_mj.rendering.packets import DENSE_NODES, begin_walk, next_part
+from icarus_mj.rendering.packets import DENSE_NODES, begin_walk, few, next_part, take
 from icarus_mj.rendering.rays import FOLIAGE, hit, inverse_of
 from icarus_mj.rendering.records import CUBE, FITTED, LEAFY, TRUE_SCALE
 from icarus_mj.rendering.scratch import CACHED, PIXELS, SIDE, at, bounds, pick, pick_real, set_at
@@ -59,6 +59,9 @@ def trace(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool)
         g = next_part(tile, nodes, farthest, ZERO)
         if g < 0:
             break
+        if tile.dense and shapes[0][g].kind == TRIANGLE and few(tile.rays):
+            _trace_few(tile, g, shapes[0][g], shapes[3])
+            continue
         entry = seen[recall(tile, seen, g, shapes, wardrobe, photo)]
         # A literal kind gives each shape a loop of its own, with no branch inside.
         if entry.kind == PLANE:
@@ -90,6 +93,18 @@ def _trace(tile: Array, kind: int, entry: Array) -> Real:
         tile.limit[i] = depth = pick_real(zero, nearer, t, tile.limit[i])
         farthest = max(farthest, F32(depth).view(I32))
     return I32(farthest).view(F32)
+
+
+@lean
+def _trace_few(tile: Array, g: int, part: Array, keys: Array) -> None:
+    """Most triangles of a fine mesh meet a ray or two, and are not worth remembering."""
+    axes, rays = columns(part.rot), tile.rays if part.visible else np.uint64(0)
+    origin = into(axes, minus(minus(vec(tile.eye), moved(part, keys, tile.time_s)), vec(part.pos)))
+    while rays:
+        i, rays = take(rays)
+        t = hit(TRIANGLE, vec(part.half), origin, into(axes, at(tile.ray, i)))
+        if t < tile.limit[i]:
+            tile.part[i], tile.limit[i] = g, t
 
 
 @lean
