@@ -9,7 +9,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from randomization.materials.texture import Texture
-from randomization.roles import LOOKS, ROLES, VARIANTS
+from randomization.roles import LOOKS, ROLES, VARIANTS, Role
 from randomization.streams import Keys, fork, normal, uniform
 
 SUNS = 2  # at quality "fast": a key light and a weaker fill light
@@ -77,7 +77,7 @@ def draw_materials(cfg: LooksConfig, keys: Keys, choices: NDArray[np.int64], pai
     shape, keys = (len(keys), LOOKS), fork(keys, "materials")
     drawn = Materials(np.empty(shape, np.int64), np.empty((*shape, 3), np.float32), np.empty(shape, np.float32))
     wild = _between(cfg.wild, uniform(fork(keys, "wild"), 1)[:, 0])
-    _draw(uniform(keys, LOOKS, 6), wild, choices, paintable, _PAINTS, _TAME, *drawn)
+    _draw(uniform(keys, LOOKS, 6), wild, choices, paintable, _PAINTS, _HUES, _TAME, *drawn)
     return drawn
 
 
@@ -103,12 +103,22 @@ def draw_light(cfg: LooksConfig, keys: Keys, skies: int, users: int, lamps: int)
 
 
 _PAINTS = np.array([*((*role.saturation, *role.brightness) for role in ROLES.values()), WILD_PAINT])
+_HUES = np.array([np.resize(role.hues or -1.0, 4) for role in (*ROLES.values(), Role({}))])
 _TAME = np.array([role.glows for role in ROLES.values()])
 
 
 @njit(cache=True)
 def _draw(
-    units: Any, wild: Any, choices: Any, paintable: Any, paints: Any, tame: Any, texture: Any, color: Any, stretch: Any
+    units: Any,
+    wild: Any,
+    choices: Any,
+    paintable: Any,
+    paints: Any,
+    hues: Any,
+    tame: Any,
+    texture: Any,
+    color: Any,
+    stretch: Any,
 ) -> None:
     for n in range(len(units)):
         for k in range(units.shape[1]):
@@ -120,6 +130,8 @@ def _draw(
             brightness = paints[row, 2] + (paints[row, 3] - paints[row, 2]) * bright
             if not paintable[texture[n, k]]:
                 saturation, brightness = (0.6 if is_wild else 0.08) * strong, 0.8 + 0.2 * bright
+            if hues[row, 0] >= 0:
+                hue = hues[row, int(4 * hue)] + 0.04 * (4 * hue % 1 - 0.5)
             for channel in range(3):
                 away = abs((6 * hue - 2 * channel + 3) % 6 - 3)  # sixths of the colour wheel
                 color[n, k, channel] = brightness * (1 - saturation * min(max(away - 1, 0.0), 1.0))

@@ -9,6 +9,7 @@ class Role(NamedTuple):
     kinds: dict[str, float]  # of texture, with their weights
     saturation: tuple[float, float] = (0.1, 0.85)  # of paint, on the textures that take it
     brightness: tuple[float, float] = (0.35, 0.95)
+    hues: tuple[float, ...] = ()  # the usual ones, in turns from red by way of green; none for any hue
     glows: bool = False
     leafy: bool = False  # an ellipsoid of this role has a ragged outline, and lets some light through
 
@@ -25,15 +26,15 @@ ROLES = {
     "lamp": Role({"paint": 1}, *WHITE, glows=True),
     "pillar": Role({"concrete": 3, "plaster": 2, "paint": 2, "brick": 1, "metal": 1}, (0.0, 0.7)),
     "pipe": Role({"paint": 2, "metal": 2}),
-    "crate": Role({"crate": 3, "cardboard": 2, "paint": 1.5, "metal": 0.5, "wood": 0.5}),
+    "crate": Role({"crate": 3, "cardboard": 2, "paint": 1.5, "metal": 0.5, "wood": 0.5}, (0.1, 0.7), (0.3, 0.8)),
     "carton": Role({"cardboard": 6, "crate": 1}),
     "ball": Role({"paint": 4, "metal": 1, "concrete": 0.7, "pattern": 1, "rock": 0.3}),
     "steel": Role({"metal": 1, "paint": 1}, (0.0, 0.2), (0.3, 0.8)),
-    "rack": Role({"paint": 1}, (0.6, 0.9), (0.35, 0.7)),
+    "rack": Role({"paint": 1}, (0.6, 0.9), (0.35, 0.8), (0.61, 0.05, 0.59, 0.08)),
     "pallet": Role({"wood": 1}),
     "slab": Role({"concrete": 5, "asphalt": 1}),
     "cladding": Role({"corrugated": 4, "concrete": 1, "brick": 1}, (0.0, 0.12), (0.6, 1.0)),
-    "marking": Role({"paint": 1}, (0.0, 0.8), (0.75, 0.95)),
+    "marking": Role({"paint": 1}, (0.3, 0.9), (0.75, 0.95), (0.13,)),
     "ground": Role({"soil": 3, "grass": 1}),
     "field": Role({"grass": 4, "asphalt": 1, "soil": 0.7}),
     "trunk": Role({"bark": 1}),

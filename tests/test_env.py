@@ -77,7 +77,7 @@ def test_every_episode_draws_its_own_world_start_looks_vehicle_and_wind():
     for _ in range(3):
         obs, fleet = env.reset(), env.fleet
         parts = (
-            env.worlds.geoms["pos"],
+            [scene.geoms["pos"] for scene in env.worlds.scenes.values()],
             fleet.pos,
             fleet.quat,
             fleet.vel_w,
@@ -128,11 +128,9 @@ def test_a_saved_state_goes_on_exactly():
         assert torch.equal(a.obs["image"], b.obs["image"]) and (a.ended.reward == b.ended.reward).all()
 
 
-@pytest.mark.parametrize(
-    "setting", ["palette=2", "brightness=[0.1,0.2]", "saturation=[0,0]", "tile_m=[9,9]", "ambient=[0,0]", "sun=[0,0]"]
-)
-def test_every_look_setting_changes_the_image_alone(setting):
-    plain, changed = run(make(), 1)[0].obs, run(make(f"looks.{setting}"), 1)[0].obs
+@pytest.mark.parametrize("setting", ["looks.wild=[1,1]", "imaging.exposure.values=[2]", "quality=fast"])
+def test_looks_change_the_image_alone(setting):
+    plain, changed = run(make(), 1)[0].obs, run(make(setting), 1)[0].obs
     assert not torch.equal(plain["image"], changed["image"]) and torch.equal(plain["nearness"], changed["nearness"])
 
 

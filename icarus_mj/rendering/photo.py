@@ -3,6 +3,7 @@
 import numpy as np
 
 from icarus_mj.jit import lean, stage
+from icarus_mj.rendering.atlas import PLAIN
 from icarus_mj.rendering.mapping import blended, four_texels, level_side, level_start, sky_place
 from icarus_mj.rendering.rays import speckle
 from icarus_mj.rendering.records import LEAFY
@@ -13,10 +14,12 @@ from icarus_mj.rendering.shading import (
     bumped,
     byte,
     decay,
-    lamp_response,
+    glossy_response,
     lamp_strength,
     linear,
+    matt_response,
     reflectance,
+    sheen,
     split_metal,
 )
 from icarus_mj.rendering.shadows import cast_shadows, find_open
@@ -51,7 +54,8 @@ from icarus_mj.scalars import (
 
 SUN_M = F32(1e5)  # a directional light is a lamp this far away
 GLOW = F32(8)  # the radiance that an emission of 1 adds, above its own. Lamps outshine their rooms.
-U64 = np.uint64
+U32, U64 = np.uint32, np.uint64
+PLAIN_WORD = U32(int.from_bytes(PLAIN, "little"))
 
 
 @stage
@@ -111,23 +115,43 @@ def _read_textures(tile: Array, texels: Array) -> None:
         for i in range(PIXELS):
             word = texels[tile.corner[k, i]]
             tile.words[k, i], tile.details[k, i] = word, word >> U64(32)
+    details, stains = U32(0), U32(0)
+    for i in range(PIXELS):
+        details, stains = U32(details | (tile.details[0, i] ^ PLAIN_WORD)), U32(stains | tile.words[0, i])
+    if details or stains >> 24:
+        _blend(tile, True)
+    else:
+        _blend(tile, False)
+
+
+@lean
+def _blend(tile: Array, detailed: bool) -> None:
+    glossy = I32(0)
     for i in range(PIXELS):
         texel = blended(_four(tile.words, i), tile.u[i], tile.v[i])
-        detail = blended(_four(tile.details, i), tile.u[i], tile.v[i])
-        tint, finish = tile.tint[i], tile.finish[i]
-        color, glow = reflectance(texel, tint), byte(tint, 24)
+        detail = blended(_four(tile.details, i), tile.u[i], tile.v[i]) if detailed else PLAIN_WORD
+        tint, finish, normal = tile.tint[i], tile.finish[i], at(tile.normal, i)
+        color, glow, metal = reflectance(texel, tint), byte(tint, 24), byte(detail, 24) * byte(finish, 8)
         set_at(
             tile.color, i, scaled(color, linear(glow) + GLOW * glow * glow * glow * glow if tile.part[i] >= 0 else ONE)
         )
-        # Stains, larger than a texture's repeat, which they hide. Alpha says how much a texture takes.
-        stain = ONE - byte(texel, 24) * (speckle(scaled(at(tile.point, i), F32(0.37))) - F32(0.3))
-        albedo, mirror = split_metal(scaled(color, lesser(stain, ONE)), byte(detail, 24) * byte(finish, 8))
+        if detailed:
+            # Stains, larger than a texture's repeat, which they hide. Alpha says how much a texture takes.
+            stain = byte(texel, 24) * greater(speckle(scaled(at(tile.point, i), F32(0.37))) - F32(0.3), ZERO)
+            color, normal = (
+                scaled(color, ONE - stain),
+                bumped(normal, at(tile.tangent, i), detail, finish & MIRRORED != 0),
+            )
+        albedo, mirror = split_metal(color, metal)
         set_at(tile.albedo, i, albedo)
         set_at(tile.mirror, i, mirror)
-        set_at(tile.tangent, i, bumped(at(tile.normal, i), at(tile.tangent, i), detail, finish & MIRRORED != 0))
+        set_at(tile.tangent, i, normal)
         set_at(tile.fill, i, (ZERO, ZERO, ZERO))
         set_at(tile.ray, i, scaled(at(tile.ray, i), -ONE / norm(at(tile.ray, i))))  # from here on: towards the eye
-        tile.roughness[i] = greater(byte(detail, 16) * byte(finish, 0), F32(0.08))
+        tile.roughness[i] = roughness = greater(byte(detail, 16) * byte(finish, 0), F32(0.08))
+        tile.sheen[i] = kept = sheen(roughness, metal)
+        glossy = I32(glossy | I32((kept > ZERO) & (tile.part[i] >= 0)))
+    tile.glossy = glossy
 
 
 @lean
@@ -152,11 +176,26 @@ def _shine(tile: Array, shapes: Array, looks: Array, light: Array, bounce: Vec, 
             lit = _face_lamp(tile, light, times(color, bounce), False)
     if not lit or (light.shadow and not cast_shadows(tile, shapes, looks, light, lamp, radius)):
         return
+    if tile.glossy:
+        _reflect(tile, lamp, radius, color, True)
+    else:
+        _reflect(tile, lamp, radius, color, False)
+
+
+@lean
+def _reflect(tile: Array, lamp: Vec, radius: Real, color: Vec, glossy: bool) -> None:
     for i in range(PIXELS):
         to_lamp = scaled(minus(lamp, at(tile.point, i)), tile.nearness[i])
-        width = lesser(tile.roughness[i] * tile.roughness[i] + HALF * radius * tile.nearness[i], ONE)  # bulbs blur it
-        normal, clear = at(tile.tangent, i), saturate(ONE - tile.cover[i])
-        response = lamp_response(at(tile.albedo, i), at(tile.mirror, i), width, normal, at(tile.ray, i), to_lamp)
+        albedo, normal, clear = at(tile.albedo, i), at(tile.tangent, i), saturate(ONE - tile.cover[i])
+        if glossy:
+            width = lesser(
+                tile.roughness[i] * tile.roughness[i] + HALF * radius * tile.nearness[i], ONE
+            )  # bulbs blur it
+            response = glossy_response(
+                albedo, at(tile.mirror, i), tile.sheen[i], width, normal, at(tile.ray, i), to_lamp
+            )
+        else:
+            response = matt_response(albedo, normal, to_lamp)
         share = tile.share[i] * clear * clear * (F32(3) - F32(2) * clear)
         set_at(tile.color, i, along(at(tile.color, i), times(response, color), share))
 

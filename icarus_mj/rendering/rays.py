@@ -35,7 +35,7 @@ def hit(kind: int, half: Vec, origin: Vec, ray: Vec) -> Real:
         leave = INF if (abs(p[0]) <= half[0]) & (abs(p[1]) <= half[1]) & (ray[2] < ZERO) else -INF
     elif kind == TRIANGLE:
         enter = -origin[2] / ray[2]
-        p, slack = along(origin, ray, enter), F32(1e-5) + F32(1e-6) * (abs(origin[0]) + abs(origin[1]))
+        p, slack = along(origin, ray, enter), F32(2e-4) + F32(1e-6) * (abs(origin[0]) + abs(origin[1]))
         leave = INF if _on_triangle(half, p[0], p[1], slack) else -INF
     elif kind == BOX:
         enter, leave = _both(_slab(half[0], origin[0], ray[0]), _slab(half[1], origin[1], ray[1]))
@@ -136,7 +136,7 @@ def _inverse(x: Real) -> Real:
 
 @scalar
 def _on_triangle(half: Vec, x: Real, y: Real, slack: Real) -> bool:
-    """`slack` closes the cracks that rounding would leave between neighbours."""
+    """`slack` closes the cracks that rounding would leave between neighbours, to 2 km from the origin."""
     a, b, c = half
     right = (c - a) * (y + b) - (b + b) * (x - a) >= -slack * (a - c + b + b)
     left = (b + b) * (x + a) - (c + a) * (y + b) >= -slack * (a + c + b + b)

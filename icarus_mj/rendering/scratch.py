@@ -23,7 +23,7 @@ def _each(kind: str, names: str, *shape: int) -> list[tuple[str, str, tuple[int,
 _FIELDS = [
     # Of each pixel. Vectors are in the world frame.
     *_each("f4", "ray inverse normal tangent point albedo mirror fill color", 3, PIXELS),
-    *_each("f4", "depth limit lands u v side roughness share cover nearness open", PIXELS),
+    *_each("f4", "depth limit lands u v side roughness sheen share cover nearness open", PIXELS),
     *_each("i4", "part texel tint finish pixel", PIXELS),
     *_each("u4", "corner", 4, PIXELS),
     *_each("f4", "patch", 3, PIXELS + 16),
@@ -41,7 +41,7 @@ _FIELDS = [
     *_each("f4", "eye", 3),
     *_each("f4", "axes", 3, 3),
     *_each("f4", "time_s"),
-    *_each("i4", "bent stamp zero"),
+    *_each("i4", "bent glossy stamp zero"),
 ]
 TILE = np.dtype([*_FIELDS, ("padding", "u1", (64 - np.dtype(_FIELDS).itemsize % 64,))])
 # A part as one view sees it. Its axes may be in another order than the geom's own.

@@ -63,9 +63,8 @@ def edge_direction(rows: tuple[Vec, Vec, Vec]) -> tuple[Real, Real]:
 @scalar
 def noise(seed: int, pixel: int) -> Vec:
     """Three bell-shaped numbers of unit deviation."""
-    first = _hash(U32(seed + U32(pixel) * 0x9E3779B1))
-    second = _hash(U32(first + 0x7F4A7C15))
-    return _bell(first, second, 0), _bell(first, second, 10), _bell(first, second, 20)
+    bits = _hash(U32(seed + U32(pixel) * 0x9E3779B1))
+    return _bell(bits, 0), _bell(bits, 10), _bell(bits, 20)
 
 
 @scalar
@@ -77,8 +76,8 @@ def _hash(x: int) -> int:
 
 
 @scalar
-def _bell(first: int, second: int, shift: int) -> Real:
-    return F32(I32((first >> shift & 1023) - (second >> shift & 1023))) * F32(6**0.5 / 1024)
+def _bell(bits: int, shift: int) -> Real:
+    return F32(I32((bits >> shift & 31) - (bits >> shift + 5 & 31))) * F32((6 / 1023) ** 0.5)
 
 
 @scalar

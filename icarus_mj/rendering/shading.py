@@ -27,6 +27,7 @@ from icarus_mj.scalars import (
 )
 
 WHITE = (ONE, ONE, ONE)
+MATT = F32(0.68)  # the roughness from which a non-metal has no highlight
 GLASSY = F32(0.04)  # what a non-metal reflects head on
 
 
@@ -100,16 +101,28 @@ def split_metal(color: Vec, metal: Real) -> tuple[Vec, Vec]:
 
 
 @scalar
-def lamp_response(albedo: Vec, mirror: Vec, width: Real, normal: Vec, to_eye: Vec, to_lamp: Vec) -> Vec:
-    """π × the reflectance function × the cosine: Lambert under a GGX lobe of `width` (roughness squared)."""
+def sheen(roughness: Real, metal: Real) -> Real:
+    """How much of its highlight a material keeps. A rough non-metal's is faint and even, and counts as scattered."""
+    return saturate(F32(10) * (metal + MATT - roughness))
+
+
+@scalar
+def matt_response(albedo: Vec, normal: Vec, to_lamp: Vec) -> Vec:
+    """π × the reflectance function × the cosine, by Lambert's law."""
+    return scaled(albedo, greater(dot(normal, to_lamp), ZERO))
+
+
+@scalar
+def glossy_response(albedo: Vec, mirror: Vec, kept: Real, width: Real, normal: Vec, to_eye: Vec, to_lamp: Vec) -> Vec:
+    """As `matt_response`, under a GGX lobe of `width` (roughness squared). `kept` is the `sheen`."""
     lit, seen = greater(dot(normal, to_lamp), ZERO), greater(dot(normal, to_eye), F32(1e-3))
     # Of the halfway vector: its squared cosines with the eye and with the normal.
     to_halfway, square = greater(HALF + HALF * dot(to_eye, to_lamp), F32(1e-4)), width * width
     spread = lesser((lit + seen) * (lit + seen) / (F32(4) * to_halfway), ONE) * (square - ONE) + ONE
     shadowing = F32(2) * lit * seen * (ONE - width) + width * (lit + seen)  # Hammon's fit to Smith's term
-    gloss = HALF * square / greater(spread * spread * shadowing, TINY)
+    gloss = kept * HALF * square / greater(spread * spread * shadowing, TINY)
     fresnel = mixed(mirror, WHITE, _fifth(ONE - np.sqrt(to_halfway)))
-    return scaled(along(scaled(albedo, ONE - GLASSY), fresnel, gloss), lit)
+    return scaled(along(scaled(albedo, ONE - kept * GLASSY), fresnel, gloss), lit)
 
 
 @scalar

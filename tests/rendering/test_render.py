@@ -138,7 +138,7 @@ def test_seeds_change_bare_geoms_only_and_written_looks_are_the_drawn_ones():
 def test_moving_a_geom_between_calls_shows():
     scene = generate("corridor-easy", obstacles=0, doorways=0, straight=1, plain=1)
     before = render(scene, [scene.start], LEVEL).depth.max()
-    scene.geoms["pos"][5, 0] = 5.0
+    scene.geoms["pos"][scene.geoms["pos"][:, 0].argmax(), 0] = 5.0
     assert before > 20 and render(scene, [scene.start], LEVEL).depth.max() == pytest.approx(4.9)
 
 
