@@ -81,7 +81,8 @@ def _chase(cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64])
     scene, parts = _with_vehicle(trial.scene, vehicle_spec(airframe, cfg.physics_hz).compile())
     renderer = Renderer(Worlds.of([scene]), cfg.quality, cfg.looks, ImagingConfig(strength=0.0), split)
     renderer.dress(world, np.array([trial.key]))
-    double = dataclasses.replace(CHASE, width=2 * CHASE.width, height=2 * CHASE.height)  # for smooth edges
+    finer = 2 if cfg.quality == "fast" else 1  # for smooth edges, which a photo has already
+    camera = dataclasses.replace(CHASE, width=finer * CHASE.width, height=finer * CHASE.height)
     for pose, eye in zip(poses, _chase_positions(trial.scene, poses[:, 1:4], airframe.radius), strict=True):
         attitude = Rotation.from_quat(pose[4:], scalar_first=True).as_matrix()
         geoms = scene.geoms.copy()
@@ -92,8 +93,8 @@ def _chase(cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64])
         renderer.worlds.put(world, [dataclasses.replace(scene, geoms=geoms)])
         renderer.worlds.time_s[0] = pose[0]
         motion = np.concatenate([eye, aim.as_quat(scalar_first=True), np.zeros(6)])
-        frames = renderer.draw(double, world, motion[None], segmentation=False)
-        yield np.asarray(Image.fromarray(frames.rgb[0]).reduce(2))
+        frames = renderer.draw(camera, world, motion[None], segmentation=False)
+        yield np.asarray(Image.fromarray(frames.rgb[0]).reduce(finer))
 
 
 def _with_vehicle(scene: Scene, model: mujoco.MjModel) -> tuple[Scene, NDArray[np.void]]:

@@ -1,6 +1,6 @@
 """From the command line's choices to a checked config, before any work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
 from icarus_mj.paths import ASSETS
 from icarus_mj.policy.file import LAST, Policy, load_policy
+from icarus_mj.scene.generators import NAMES
 from icarus_mj.vehicle.load import airframe_names
 from train.config import TrainConfig, stage_configs
 
@@ -38,8 +39,12 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
         layers.append(_find_preset(preset))
     cfg = load_config(TrainConfig, *layers, overrides=overrides)
     stage_configs(cfg)
-    if cfg.airframe not in airframe_names() and (file := Path(cfg.airframe).expanduser()).is_file():
-        cfg.airframe = str(file.resolve())  # so that the run and its policy work from any folder
+    cfg.airframe = _absolute(cfg.airframe, airframe_names())
+    cfg.looks.folders = [_absolute(folder) for folder in cfg.looks.folders]
+    mix: dict[str, float] = {}
+    for name, weight in cfg.world.mix.items():
+        mix[_absolute(name, NAMES)] = mix.get(_absolute(name, NAMES), 0.0) + weight
+    cfg.world.mix = mix
     if init:
         init.require_fit(cfg)
         for name, own in asdict(init.actor.cfg).items():
@@ -62,6 +67,12 @@ def resumed(folder: Path, overrides: Sequence[str]) -> Plan:
     if cfg.steps < before.steps:
         raise InputError(f"steps is the whole run's budget, and must be at least the {before.steps} of {folder}")
     return Plan(cfg, checkpoint=checkpoint)
+
+
+def _absolute(name: str, built_in: Container[str] = ()) -> str:
+    """So that a run and its policy work from any folder."""
+    path = Path(name).expanduser()
+    return str(path.resolve()) if name and name not in built_in and path.exists() else name
 
 
 def _find_preset(name: str) -> Path:

@@ -60,7 +60,7 @@ def test_depth_and_segmentation_equal_mujocos_rays(write_map, around, grid, dens
     assert set(ids) == {-1, 0, 1, 2, 3} and same.mean() > 0.9995  # a ray may graze an outline
 
 
-@pytest.mark.parametrize("offset", [0, 40])
+@pytest.mark.parametrize("offset", [0, 900])
 def test_no_ray_leaves_a_closed_mesh(write_map, offset):
     scene = load_map(
         write_map(f'<geom type="mesh" mesh="ring" pos="{offset} 0 0"/>', f"<asset>{torus(90, 40)}</asset>")
