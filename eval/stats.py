@@ -10,22 +10,27 @@ TAIL = 0.025  # on each side of a 95% interval
 def rate_interval(hits: NDArray[np.bool_]) -> tuple[float, float]:
     """The 95% interval on the mean of `hits` (runs, maps, episodes).
 
-    Episodes on one map, or of one run, tend to end alike, so they are worth fewer independent ones. This is
-    the Clopper-Pearson interval at that effective number, which comes from the spread between maps and
-    between runs, and is lowered further where that spread rests on few of them. With one map or one run,
-    it holds for that map or run alone.
+    Episodes on one map, or of one run, tend to end alike, so the maps are the sample. With one map or one run, the
+    interval holds for that map or run alone.
     """
-    rate, effective = hits.mean(), float(hits.size)
-    variance = 0.0
-    for means in (hits.mean((0, 2)), hits.mean((1, 2))):
-        if len(means) > 1:
-            doubt = stats.t.ppf(TAIL, len(means) - 1) / stats.norm.ppf(TAIL)
-            variance += doubt**2 * means.var(ddof=1) / len(means)
-    if variance > 0:
-        effective = min(effective, rate * (1 - rate) / variance)
-    elif rate in (0, 1) and hits.shape[1] > 1:
-        effective = hits.shape[1]  # no spread was seen, yet a map that goes the other way may exist
-    yes, no = rate * effective, (1 - rate) * effective
-    low = stats.beta.ppf(TAIL, yes, no + 1) if yes else 0.0
-    high = stats.beta.ppf(1 - TAIL, yes + 1, no) if no else 1.0
-    return float(low), float(high)
+    runs, maps, _ = hits.shape
+    between_runs = 0.0
+    if runs > 1:
+        doubt = stats.t.ppf(TAIL, runs - 1) / stats.norm.ppf(TAIL)
+        between_runs = doubt**2 * hits.mean((1, 2)).var(ddof=1) / runs
+    samples = [hits.ravel().astype(float), *([hits.mean((0, 2))] if maps > 1 else [])]
+    low = min(1 - _upper_limit(1 - sample, between_runs) for sample in samples)
+    return low, max(_upper_limit(sample, between_runs) for sample in samples)
+
+
+def _upper_limit(sample: NDArray[np.float64], extra_variance: float) -> float:
+    """Of the mean of values from 0 to 1: a Bayesian bootstrap, with a 1 added for the rare map that was not drawn.
+
+    A beta distribution of the same moments stands in for resampling. On zeros and ones, this is Clopper-Pearson.
+    """
+    values = np.append(sample, 1.0)
+    mean, variance = values.mean(), values.var() / (len(values) + 1) + extra_variance
+    if mean == 1 or variance >= mean * (1 - mean):
+        return 1.0
+    weight = mean * (1 - mean) / variance - 1
+    return float(stats.beta.ppf(1 - TAIL, mean * weight, (1 - mean) * weight))

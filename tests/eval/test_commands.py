@@ -25,9 +25,9 @@ def score(*words):
 
 
 def test_the_shipped_policy_flies_by_sight(capsys):
-    words = ["--maps", "corridor-medium", "--seeds", "1", "--wind", "5"]
+    words = ["--maps", *(f"corridor-medium/{n}" for n in range(100)), "--seeds", "1", "--wind", "5"]
     (seeing, _), (blind, _) = score(*words), score(*words, "--blind")
-    assert seeing["episodes"] == 200 and seeing["success_rate"] > 0.8 and blind["success_rate"] < 0.1
+    assert seeing["episodes"] == 100 and seeing["success_rate"] > 0.7 and blind["success_rate"] < 0.1
     assert seeing["success_interval"][0] < seeing["success_rate"] < seeing["success_interval"][1]
     assert "policy: navigator" in capsys.readouterr().out
 

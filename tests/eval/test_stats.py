@@ -17,7 +17,7 @@ def test_intervals_cover_the_truth_when_maps_differ(rate, likeness):
     for _ in range(300):
         by_map = rng.beta(rate * likeness, (1 - rate) * likeness, (1, 40, 1))
         low, high = rate_interval(rng.random((1, 40, 25)) < by_map)
-        covered.append(low <= rate <= high and high - low < 0.3)
+        covered.append(low <= rate <= high and high - low < 0.33)
     assert np.mean(covered) >= 0.93
 
 

@@ -9,13 +9,18 @@ from icarus_mj.policy.heads import cell_rays
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.frames import body_axes_h
 from icarus_mj.tasks.navigate import UP_B, Outcome
+from train.imitation import ImitationConfig
 
 # The directions to choose from. Just past a sharp bend, the way on can lie outside the policy's 90° view.
 FAN = CameraConfig(width=96, height=48, fovy=70, lens="fisheye")
 
 
 def first_outcomes(env):
-    obs, planner, outcomes = (env.reset(), Planner(env.worlds, env.fleet.airframe.radius, env.cfg.task.cruise_m_s), {})
+    obs, planner, outcomes = (
+        env.reset(),
+        Planner(env.worlds, env.fleet.airframe.radius, ImitationConfig.speed_m_s),
+        {},
+    )
     directions = torch.nn.functional.normalize(cell_rays(FAN, 4).flatten(0, 1), dim=1)
     while len(outcomes) < env.cfg.num_envs:
         advice = planner.advise(directions, env.fleet.pos, env.fleet.quat, env.fleet.vel_w)

@@ -50,7 +50,7 @@ def test_orthogonalizing_evens_out_singular_values():
 
 
 def test_mirrored_lessons_are_those_of_the_mirrored_world():
-    teacher = trainer()._teacher
+    teacher = trainer("imaging.strength=0")._teacher
     fleet, worlds, keys = teacher.env.fleet, teacher.env.worlds, np.arange(LESSON, dtype=np.uint64)
     teacher.env.step(torch.randn(LESSON, 4, generator=torch.Generator().manual_seed(0)))
     motion = scatter(worlds, keys, 0.19, np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b]))
