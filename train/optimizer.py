@@ -16,16 +16,16 @@ class Optimizer:
     """
 
     def __init__(self, network: nn.Module) -> None:
-        self._network, named = network, dict(network.named_parameters())
+        self._parameters, named = list(network.parameters()), dict(network.named_parameters())
         self._matrices = [
             named.pop(name) for name in list(named) if name.endswith("weight") and name != "output.weight"
         ]
         self._momenta = [torch.zeros_like(matrix) for matrix in self._matrices]
-        self._adam = torch.optim.Adam(named.values(), betas=(0.9, 0.99), foreach=True)
+        self._adam = torch.optim.Adam(named.values(), betas=(0.9, 0.99), fused=True)
 
     def step(self, loss: Tensor, rate: float) -> None:
         loss.backward()
-        nn.utils.clip_grad_norm_(self._network.parameters(), MAX_GRAD_NORM, error_if_nonfinite=True, foreach=True)
+        nn.utils.clip_grad_norm_(self._parameters, MAX_GRAD_NORM, error_if_nonfinite=True, foreach=True)
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         with torch.no_grad():
@@ -35,7 +35,8 @@ class Optimizer:
                 update = orthogonalized(matrix.grad.lerp(momentum, MOMENTUM).flatten(1))
                 size = 0.2 * max(update.shape) ** 0.5  # of an Adam step, so that the two share a rate
                 matrix.mul_(1 - rate * WEIGHT_DECAY).sub_(update.reshape(matrix.shape), alpha=rate * size)
-        self._network.zero_grad()
+        for parameter in self._parameters:
+            parameter.grad = None
 
     def state_dict(self) -> dict[str, Any]:
         return {"momenta": self._momenta, "adam": self._adam.state_dict()}

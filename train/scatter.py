@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from icarus_mj.jit import kernel, scalar, stage
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.scalars import F32, Vec, columns, out_of, plus, put, times, vec
-from icarus_mj.scene.geoms import MESH, PLANE, moved, segment_distance
+from icarus_mj.scene.geoms import BOX, MESH, PLANE, moved, segment_distance
 from icarus_mj.scene.worlds import Worlds, rows_of
 from randomization.roles import VARIANTS, look
 from randomization.streams import Keys, fork, normal, uniform, uniform_at
@@ -16,8 +16,9 @@ Array = NDArray[np.float64]
 
 MAX_ATTEMPTS = 12  # to find a free place; the rest go to the start
 MAX_PICKS = 32  # to find a part to aim at
+LARGE_M, LARGE_SHARE = 2.0, 0.15  # walls and floors of over this half length are in every view anyway
 AIMED = 0.85  # the share of places that lie before a geom
-APPROACH_M, MISS_M = (0.8, 3.5), 0.25  # how far before it, and the deviation to each side
+APPROACH_M, MISS_M = (0.6, 3.2), 0.25  # how far before it, and the deviation to each side
 ROOM_M = 0.35  # places with less clearance than this are rarer, as they are in flight
 WAYPOINTS, SMOOTHING = 48, 6  # of a route; its direction is taken over so many to each side
 WALLS = look("wall") // VARIANTS
@@ -91,7 +92,7 @@ def _aim(tables: tuple, time_s: Array, extent: Array, ids: NDArray[np.int64], ke
 
 @stage
 def _in_a_part(tables: tuple, world: int, time_s: float, extent: Array, key: np.uint64, otherwise: Vec) -> Vec:
-    """A point of a solid part's box, within the extent. All parts are equally likely, so small ones get their turn."""
+    """A point of a solid part's box, within the extent. Small parts are as likely as any."""
     parts, _, _, motions = rows_of(tables, world)
     for first in range(0, 4 * MAX_PICKS if len(parts) else 0, 4):
         part = parts[int(uniform_at(key, first) * len(parts))]
@@ -100,6 +101,8 @@ def _in_a_part(tables: tuple, world: int, time_s: float, extent: Array, key: np.
         point, inside = plus(centre, out_of(columns(part.rot), times(vec(part.half), within))), part.solid
         for axis in range(3):
             inside &= extent[0, axis] <= point[axis] <= extent[1, axis]
+        if max(part.half[0], part.half[1]) > LARGE_M and part.kind == BOX:
+            inside &= uniform_at(key, 4 * MAX_PICKS + first) < LARGE_SHARE
         if inside and part.kind != PLANE and part.kind != MESH:
             return point
     return otherwise
