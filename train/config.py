@@ -19,7 +19,7 @@ MAX_POLICY_IMAGE_SIDE = 512
 
 @dataclass
 class TrainConfig(EnvConfig):
-    steps: int = field(default=1_140_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
+    steps: int = field(default=1_270_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     imitation: ImitationConfig = field(default_factory=ImitationConfig)
     ppo: PpoConfig = field(default_factory=PpoConfig)
@@ -41,7 +41,7 @@ class TrainConfig(EnvConfig):
             raise ValueError(f"imitation.share must be 0 with action={self.action}: the planner commands velocities")
         if self.imitation.share and (self.curriculum.stages or self.curriculum.preset != "none"):
             raise ValueError("imitation.share must be 0 with a curriculum, which follows PPO's episodes")
-        if (size := self.rollout_steps * self.camera.width * self.camera.height * 4) > MAX_ROLLOUT_BYTES:
+        if (size := self.rollout_steps * self.camera.width * self.camera.height * 3) > MAX_ROLLOUT_BYTES:
             raise ValueError(
                 f"num_envs × ppo.horizon images take {size >> 30} GiB; the limit is {MAX_ROLLOUT_BYTES >> 30}"
             )

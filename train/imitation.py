@@ -34,7 +34,7 @@ MAX_REGRET_M = 3.0  # any crash is as bad as another
 
 @dataclass
 class ImitationConfig:
-    share: float = field(default=0.85, metadata={"min": 0, "max": 1})  # of `steps`; 0 is PPO from scratch
+    share: float = field(default=0.87, metadata={"min": 0, "max": 1})  # of `steps`; 0 is PPO from scratch
     epochs: int = field(default=2, metadata={"min": 1})
     minibatch: int = field(default=256, metadata={"min": 2})
     learning_rate: float = field(default=8e-3, metadata={"above": 0})

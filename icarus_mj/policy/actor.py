@@ -28,7 +28,6 @@ GEOMETRY = 8  # a cell's direction; how well that agrees with the velocity and t
 
 @dataclass
 class PolicyConfig:
-    stem: int = field(default=16, metadata={"min": 1, "max": 512})  # channels of the first convolution
     channels: int = field(default=32, metadata={"min": 1, "max": 512})
     blocks: int = field(default=2, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
     summary: int = field(default=64, metadata={"min": 1, "max": 4096})
@@ -54,8 +53,7 @@ class Actor(nn.Module):
         self.register_buffer("directions_b", to_body(rays.flatten(0, 1), camera), persistent=False)
         self.normalizer = Normalizer(states)
         self.edges = edges.Edges()
-        self.stem = nn.Conv2d(edges.CHANNELS, cfg.stem, 2, stride=2)
-        self.down = nn.Conv2d(cfg.stem, cfg.channels, 3, stride=2, padding=1, bias=False)
+        self.stem = nn.Conv2d(edges.CHANNELS, cfg.channels, 4, stride=2, padding=1, bias=False)
         self.place = nn.Parameter(torch.zeros(*rays.shape[:2], cfg.channels))
         self.orient = nn.Linear(GEOMETRY, cfg.channels, bias=False)
         self.blocks = nn.ModuleList(nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks))
@@ -76,12 +74,9 @@ class Actor(nn.Module):
 
     def forward(self, seen: Tensor, state: Tensor) -> tuple[Mixture, Tensor]:
         """From `edges(image)`: the action's distribution, and a guess (N, cells, PARTS²) at nearness."""
-        x = nn.functional.conv2d(
-            seen.permute(0, 3, 1, 2).float(), self.stem.weight / edges.UNIT, self.stem.bias, 2
-        ).relu_()
         geometry = self._geometry(state)
         where = self.orient(geometry).unflatten(1, self.place.shape[:2]) + self.place
-        x = self.down(x).add_(where.permute(0, 3, 1, 2)).relu_()
+        x = self.stem(seen.permute(0, 3, 1, 2) / edges.UNIT).add_(where.permute(0, 3, 1, 2)).relu_()
         for block in self.blocks:
             x = x + block(x).relu_()
         cells = x.permute(0, 2, 3, 1).flatten(1, 2)

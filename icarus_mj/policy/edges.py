@@ -6,12 +6,12 @@ from torch import Tensor, nn
 CHANNELS, SLOPES = 8, 6
 DARK = 6.0  # added to every level before the logarithm, so that noise in the dark is not an edge
 BRIGHTNESS_GAIN, HUE_GAIN, LEVEL_GAIN = 2.5, 8.0, 0.8
-LIFT = 1000.0  # keeps levels positive, so that only slopes lose their sign
-UNIT, TYPICAL_EDGE, MOST = 40, 32, 127
+LIFT = 250.0  # keeps levels positive, so that only slopes lose their sign
+UNIT, TYPICAL_EDGE, MOST = 30, 32, 127
 
 
 class Edges(nn.Module):
-    """Images (N, H, W, 3) of bytes to features (N, H/2, W/2, 8) of signed bytes, of size about `UNIT`.
+    """Images (N, H, W, 3) of bytes to features (N, H/4, W/4, 8) of signed bytes, of size about `UNIT`.
 
     Differences of logarithms depend on neither exposure nor the light's colour, and their size on neither side
     being the brighter. A small network would spend most of its training finding that out. PPO stores these in
@@ -29,13 +29,16 @@ class Edges(nn.Module):
         mean = torch.outer(torch.tensor([0.0, 0.5, 0.5]), torch.tensor([0.0, 0.5, 0.5]))
         pairs = [(color, slope) for slope in (across, across.T) for color in (BRIGHTNESS_GAIN * grey, *hues)]
         pairs += [(LEVEL_GAIN * grey, mean), (warmth, mean)]
-        self.register_buffer("filters", MOST * torch.stack([color[:, None, None] * shape for color, shape in pairs]))
+        self.register_buffer("filters", MOST / 4 * torch.stack([color[:, None, None] * shape for color, shape in pairs]))
         self.register_buffer("is_level", (torch.arange(CHANNELS) >= SLOPES).float(), persistent=False)
 
     def forward(self, image: Tensor) -> Tensor:
         levels = image.float().add_(DARK).log_().permute(0, 3, 1, 2)
         x = nn.functional.conv2d(levels, self.filters, LIFT * self.is_level, stride=2, padding=1).permute(0, 2, 3, 1)
         x[:, 0, :, :SLOPES] = x[:, :, 0, :SLOPES] = 0.0  # those saw the padding
-        typical = x[:, 1::4, 1::4].mean((1, 2)) * self.is_level + TYPICAL_EDGE * (1 - self.is_level)
-        rows = x.abs_().flatten(2).sub_(typical.repeat(1, x.shape[2])[:, None])  # whole rows keep the loop long
-        return rows.clamp_(-MOST, MOST - TYPICAL_EDGE).to(torch.int8).view(x.shape)
+        x.abs_().flatten(2).clamp_(max=(MOST / 4 + 2 * LIFT * self.is_level).repeat(x.shape[2]))
+        x = x[:, ::2] + x[:, 1::2]
+        x = x[:, :, ::2] + x[:, :, 1::2]
+        typical = x.mean(1).mean(1) * self.is_level + TYPICAL_EDGE * (1 - self.is_level)
+        rows = x.flatten(2).sub_(typical.repeat(1, x.shape[2])[:, None])  # whole rows keep the loop long
+        return rows.clamp_(-MOST, MOST).round_().to(torch.int8).view(x.shape)
