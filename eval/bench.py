@@ -14,7 +14,9 @@ PARTS = ("render", "worlds", "scale", "mesh", "env", "ppo")
 def _parser() -> Parser:
     parser = Parser(prog="python -m eval.bench", description=__doc__)
     parser.add_argument(
-        "--map", metavar="PATH", help="the world of render, env and ppo (default: a textured medium corridor)"
+        "--map",
+        metavar="PATH",
+        help="the world of render, and of the peers of env and ppo (default: a textured medium corridor)",
     )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--no-peers", action="store_true", help="time icarus-mj alone")
@@ -36,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         from eval.speeds import Speeds
 
         speeds = Speeds(args.map, Path(scratch), not args.no_peers, args.peer_script)
-        print(f"{numba.get_num_threads()} threads, on {args.map or 'a generated corridor'}", flush=True)
+        print(f"{numba.get_num_threads()} threads; the map is {args.map or 'a generated corridor'}", flush=True)
         for part in args.only:
             for row in getattr(speeds, part)():
                 ratios = (f"{row.ours / rate:.2f}× {name} ({rate:,.0f})" for name, rate in row.theirs.items())

@@ -96,7 +96,10 @@ class Speeds:
         }
         keep_freed_memory()
         for quality in QUALITIES:
-            cfg = load_config(TrainConfig, overrides=["imitation.share=0", "ppo.critic_warmup=0", f"quality={quality}"])
+            cfg = load_config(
+                TrainConfig,
+                overrides=["imitation.share=0", "ppo.critic_warmup=0", "ppo.anchor_weight=0", f"quality={quality}"],
+            )
             yield Row(
                 f"PPO loop, {quality}, steps/s", rate(Trainer(cfg, load_policy()).update, cfg.rollout_steps, 3), theirs
             )

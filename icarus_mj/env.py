@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from icarus_mj.episodes import Episodes, Layouts, Source, WorldConfig, endless
+from icarus_mj.episodes import Episodes, Source, WorldConfig, elsewhere, endless
 from icarus_mj.errors import InputError
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.physics.fleet import Fleet, FleetConfig
@@ -27,7 +27,7 @@ from randomization.looks import LooksConfig
 from randomization.streams import fork, uniform
 
 Ids = NDArray[np.int64]
-Observation = dict[str, Tensor]  # "image" and "state" are for policies; "privileged" and "nearness" are not
+Observation = dict[str, Tensor]  # "privileged" and "nearness" are not for policies
 MAX_ENVS = 65_536
 
 
@@ -78,7 +78,6 @@ class Env:
         self.cfg, self.dt_s = cfg, 1.0 / cfg.control_hz
         self.fleet = Fleet(cfg, cfg.num_envs)
         self.source = source or endless(cfg.world, cfg.seed, radius=self.fleet.airframe.radius)
-        self._elsewhere = Layouts(cfg.world) if blind else None
         self.worlds = Worlds(cfg.num_envs)
         seen = Worlds(cfg.num_envs) if blind else self.worlds
         self.renderer = Renderer(seen, cfg.quality, cfg.looks, cfg.imaging, self.source.split)
@@ -126,6 +125,7 @@ class Env:
             "image": torch.from_numpy(frames.rgb),
             # Worked out in doubles, since torch's last bit depends on a row's place in the batch.
             "state": navigate.state(*(torch.from_numpy(array[ids]) for array in known)).float(),
+            "imu": torch.from_numpy(fleet.imu[ids]).float(),
             "privileged": navigate.privileged(*(torch.from_numpy(array[ids]) for array in truth)).float(),
             "nearness": torch.from_numpy(nearness(frames.depth)),
         }
@@ -195,8 +195,8 @@ class Env:
         episodes = self.source.episodes(ids, self.episode[ids])
         self.worlds.put(ids, episodes.scenes)
         self.worlds.pick_starts(ids, uniform(fork(episodes.keys, "place")))
-        if self._elsewhere:
-            self.renderer.worlds.put(ids, self._elsewhere(fork(episodes.keys, "blind")))
+        if self.renderer.worlds is not self.worlds:
+            self.renderer.worlds.put(ids, map(elsewhere, episodes.scenes, fork(episodes.keys, "blind")))
         self.renderer.dress(ids, episodes.keys)
         return episodes
 
@@ -207,6 +207,7 @@ class Env:
             draws = 2.0 * uniform(fork(episodes.keys, "start"), 7) - 1.0
             room = swept_distance(self.worlds, ids, pos[:, None]) - radius  # no jitter uses over half of it
             pos = pos + draws[:, :3] * np.minimum(task.start_jitter_m, room / (2 * np.sqrt(3)))[:, None]
+            pos = pos.clip(self.worlds.bounds[ids, 0], self.worlds.bounds[ids, 1])
             yaw, vel = yaw + task.start_jitter_rad * draws[:, 3], task.start_speed_m_s * draws[:, 4:]
         self.fleet.reset(ids, episodes.keys, pos, yaw, vel, episodes.wind_m_s, self.worlds.doorways[ids])
         self._clearance[ids] = self._min_clearance[ids] = swept_distance(self.worlds, ids, pos[:, None]) - radius

@@ -1,7 +1,7 @@
 """Which episode each world of the batch flies next."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
 from randomization.streams import Keys, episode_keys, fork, uniform
 
-MAX_TIME_LIMIT_S = 3600.0
+MAX_TIME_LIMIT_S, MIN_GOAL_M = 3600.0, 0.02
 
 
 @dataclass
@@ -67,6 +67,12 @@ class Layouts:
         return [self._makers[pick](key) for pick, key in zip(picks.tolist(), fork(keys, "layout"), strict=True)]
 
 
+def elsewhere(scene: Scene, key: np.uint64) -> Scene:
+    """Another generated world: of the same kind and difficulty, or for a user's map a corridor."""
+    name = scene.name.partition("/")[0]
+    return generator(name if name in NAMES else "corridor-medium", {})(key)
+
+
 def _picker(name: str, radius: float) -> Callable[[np.uint64], Scene]:
     path = Path(name).expanduser()
     if not (name and path.exists()):
@@ -84,6 +90,18 @@ def require_flyable(scene: Scene, radius: float) -> None:
         raise InputError(f'{scene.name}: the "start" site lies within the goal')
     if scene.time_limit > MAX_TIME_LIMIT_S:
         raise InputError(f"{scene.name}: time_limit may be at most {MAX_TIME_LIMIT_S:.0f} s")
+    if scene.goal_normal is None:
+        if scene.goal_radius < MIN_GOAL_M:
+            raise InputError(
+                f'{scene.name}: the "goal" site\'s size is its radius, {scene.goal_radius:g} m; add size="0.5"'
+            )
+        if scene.bounds is not None and np.linalg.norm(scene.goal - scene.goal.clip(*scene.bounds)) > scene.goal_radius:
+            raise InputError(f'{scene.name}: the "goal" site lies outside the bounds')
+        at_rest = Worlds.of(
+            [scene] if not len(scene.keys) else [replace(scene, geoms=scene.geoms[scene.geoms["keys"] == 0])]
+        )
+        if swept_distance(at_rest, np.zeros(1, np.int64), scene.goal[None, None])[0] + scene.goal_radius <= radius:
+            raise InputError(f'{scene.name}: the "goal" site is buried in a geom')
     starts = scene.start[None] if scene.starts is None else scene.starts
     if scene.bounds is not None and (starts != starts.clip(*scene.bounds)).any():
         raise InputError(f'{scene.name}: the "start" site lies outside the bounds')

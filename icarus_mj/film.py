@@ -21,7 +21,6 @@ from icarus_mj.errors import InputError
 from icarus_mj.flights import Flight, Pilot, fly
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.rendering.camera import CameraConfig
-from icarus_mj.rendering.lamps import lamp_places
 from icarus_mj.rendering.renderer import Renderer
 from icarus_mj.scene.mjcf_in import read_geoms
 from icarus_mj.scene.scene import Scene
@@ -78,41 +77,33 @@ def _encode(frames: Iterator[NDArray[np.uint8]], fps: int, path: Path) -> None:
 
 def _chase(cfg: EnvConfig, trial: Trial, split: str, poses: NDArray[np.float64]) -> Iterator[NDArray[np.uint8]]:
     airframe, world = load_airframe(cfg.airframe), np.array([0])
-    scene, parts = _with_vehicle(trial.scene, vehicle_spec(airframe, cfg.physics_hz).compile())
+    vehicle = _vehicle(trial.scene, vehicle_spec(airframe, cfg.physics_hz).compile())
+    scene = dataclasses.replace(trial.scene, materials=vehicle.materials)
     renderer = Renderer(Worlds.of([scene]), cfg.quality, cfg.looks, ImagingConfig(strength=0.0), split)
     renderer.dress(world, np.array([trial.key]))
     finer = 2 if cfg.quality == "fast" else 1  # for smooth edges, which a photo has already
     camera = dataclasses.replace(CHASE, width=finer * CHASE.width, height=finer * CHASE.height)
     for pose, eye in zip(poses, _chase_positions(trial.scene, poses[:, 1:4], airframe.radius), strict=True):
         attitude = Rotation.from_quat(pose[4:], scalar_first=True).as_matrix()
-        geoms = scene.geoms.copy()
-        moving = geoms[-len(parts) :]
-        moving["pos"], moving["rot"] = pose[1:4] + parts["pos"] @ attitude.T, attitude @ parts["rot"]
+        geoms = vehicle.geoms.copy()
+        geoms["pos"], geoms["rot"] = pose[1:4] + geoms["pos"] @ attitude.T, attitude @ geoms["rot"]
         x, y, z = pose[1:4] - eye + [0.0, 0.0, airframe.radius]
         aim = Rotation.from_euler("ZY", [np.arctan2(y, x), -np.arctan2(z, np.hypot(x, y))])
-        renderer.worlds.put(world, [dataclasses.replace(scene, geoms=geoms)])
+        renderer.worlds.put_shapes(0, scene.shapes.joined(dataclasses.replace(vehicle, geoms=geoms).shapes))
         renderer.worlds.time_s[0] = pose[0]
         motion = np.concatenate([eye, aim.as_quat(scalar_first=True), np.zeros(6)])
         frames = renderer.draw(camera, world, motion[None], segmentation=False)
         yield np.asarray(Image.fromarray(frames.rgb[0]).reduce(finer))
 
 
-def _with_vehicle(scene: Scene, model: mujoco.MjModel) -> tuple[Scene, NDArray[np.void]]:
-    """The scene with the vehicle's geoms at the end of its table, and those geoms in the body frame."""
+def _vehicle(scene: Scene, model: mujoco.MjModel) -> Scene:
+    """The vehicle alone, in its body frame, with the scene's materials before its own."""
     data = mujoco.MjData(model)
     data.qpos[:3] = 0.0
     mujoco.mj_kinematics(model, data)
-    parts, materials, meshes = read_geoms(model, data)
-    parts["material"][parts["material"] >= 0] += len(scene.materials)
-    parts["index"] += len(scene.meshes)
-    geoms = np.concatenate([scene.geoms, parts], dtype=parts.dtype)
-    return dataclasses.replace(
-        scene,
-        geoms=geoms,
-        materials=scene.materials + materials,
-        meshes=scene.meshes + meshes,
-        lamps=lamp_places(scene),
-    ), parts
+    geoms, materials, meshes = read_geoms(model, data)
+    geoms["material"][geoms["material"] >= 0] += len(scene.materials)
+    return dataclasses.replace(scene, geoms=geoms, materials=scene.materials + materials, meshes=meshes)
 
 
 def _chase_positions(scene: Scene, path: NDArray[np.float64], radius: float) -> NDArray[np.float64]:

@@ -14,7 +14,7 @@ from icarus_mj.tasks.navigate import Outcome
 
 Pilot = Callable[[Observation], Tensor]
 POSE_COLUMNS = ("t", "x", "y", "z", "qw", "qx", "qy", "qz")
-ONBOARD = ("image", "state")  # all that a pilot is given
+ONBOARD = ("image", "state", "imu")  # all that a pilot is given
 
 
 class Flight(NamedTuple):

@@ -38,7 +38,7 @@ class IcarusVectorEnv(VectorEnv):
         self.env = Env(load_config(EnvConfig, {"world": {"kind": kind}}, {**config, "num_envs": num_envs}))
         self.num_envs, self._started = num_envs, False
         shapes = {name: value.shape[1:] for name, value in self.env.reset().items()}
-        vectors = ["state", "privileged", "nearness"] if privileged else ["state"]
+        vectors = ["state", "imu", *(["privileged", "nearness"] if privileged else [])]
         self._boxes = {name: spaces.Box(-np.inf, np.inf, shapes[name], np.float32) for name in vectors}
         self._boxes["image"] = spaces.Box(0, 255, shapes["image"], np.uint8)
         self.single_observation_space = spaces.Dict(dict(self._boxes))

@@ -71,7 +71,8 @@ class Teacher:
             elsewhere = scatter(env.worlds, keys, fleet.airframe.radius, motion)
             here = self._lesson(keys, motion, fleet.estimate, fleet.camera_motion)
             there = self._lesson(fork(keys, "elsewhere"), elsewhere, elsewhere, elsewhere)
-            for lesson in (here, there, *(_mirrored(each, self._run.camera.width // CELL) for each in (here, there))):
+            mirrors = [_mirrored(each, self._run.camera.width // CELL) for each in (here, there) if actor.mirrors]
+            for lesson in (here, there, *mirrors):
                 lesson["seen"] = actor.edges(lesson.pop("image"))
                 lessons.append(lesson)
             flown.append(env.step(self._head.likeliest_action(actor(here["seen"], here["state"])[0], here["state"])))

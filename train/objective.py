@@ -22,7 +22,9 @@ class PpoConfig:
     gae_lambda: float = field(default=0.9, metadata={"min": 0, "max": 1})
     clip: float = field(default=0.2, metadata={"above": 0})
     entropy_weight: float = field(default=0.002, metadata={"min": 0})  # falls to 0 over the stage
-    anchor_weight: float = field(default=0.3, metadata={"min": 0})  # of the KL from the policy that imitation left
+    anchor_weight: float = field(
+        default=0.3, metadata={"min": 0}
+    )  # of the KL from a policy that was trained before PPO
     nearness_weight: float = field(default=5.0, metadata={"min": 0})
 
 

@@ -34,9 +34,11 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
     init = load_policy(init_from) if init_from else None
     layers: list[Path | Mapping[str, Any]] = []
     if init:
-        layers.append({**init.interface, "policy": asdict(init.actor.cfg), "imitation": {"share": 0.0}})
+        layers.append({**init.interface, "policy": asdict(init.actor.cfg)})
     if preset:
         layers.append(_find_preset(preset))
+    if init:
+        layers.append({"imitation": {"share": 0.0}})
     cfg = load_config(TrainConfig, *layers, overrides=overrides)
     stage_configs(cfg)
     cfg.airframe = _absolute(cfg.airframe, airframe_names())

@@ -42,7 +42,7 @@ class Trainer:
         self.imitation_updates = round(cfg.imitation.share * self.total_updates)
         self._pretrained = bool(init or self.imitation_updates)
         self._teacher = Teacher(cfg.imitation, cfg, self.actor) if self.imitation_updates else None
-        self._anchor = copy.deepcopy(self.actor) if cfg.imitation.share and cfg.ppo.anchor_weight else None
+        self._anchor = copy.deepcopy(self.actor)  # the policy as it was before PPO
 
     @property
     def steps(self) -> int:
@@ -89,13 +89,13 @@ class Trainer:
                 if not epoch:
                     regret[rows] = regret_of(policy, batch).detach()
                 yield self._step_actor(*imitation_loss(cfg, policy, batch), near, batch, cfg.nearness_weight, rate)
-        if self._anchor:
-            self._anchor.load_state_dict(self.actor.state_dict())
+        self._anchor.load_state_dict(self.actor.state_dict())
 
     def _reinforce(self) -> Iterator[dict[str, float]]:
         cfg, count, self._teacher = (self.cfg.ppo, self.cfg.rollout_steps, None)  # the teacher's fields are large
         generator = torch.Generator().manual_seed(self._seed("update", self.updates))
-        samples, figures = self.rollouts.collect(self.actor, self.critic, generator, self._anchor)
+        anchor = self._anchor if self._pretrained and cfg.anchor_weight else None
+        samples, figures = self.rollouts.collect(self.actor, self.critic, generator, anchor)
         yield figures
         warmup = min(cfg.critic_warmup, (self.total_updates - self.imitation_updates) // 4) * self._pretrained
         first = self.imitation_updates + warmup
@@ -133,11 +133,14 @@ class Trainer:
         }
 
     def _parts(self) -> dict[str, Any]:
-        networks: dict[str, Any] = {"actor": self.actor, "critic": self.critic, "rollouts": self.rollouts}
+        networks: dict[str, Any] = {
+            "actor": self.actor,
+            "anchor": self._anchor,
+            "critic": self.critic,
+            "rollouts": self.rollouts,
+        }
         if self._teacher and self.stage == IMITATION:
             networks["imitation"] = self._teacher.env
-        if self._anchor:
-            networks["anchor"] = self._anchor
         return {**networks, "actor_optimizer": self._actor_optimizer, "critic_optimizer": self._critic_optimizer}
 
     def _seed(self, purpose: str, number: int) -> int:

@@ -32,6 +32,7 @@ LAG_S = 0.3  # of the vehicle's velocity behind its command
 SLOWEST = 0.45  # of the cruising speed, on a path that touches
 YAW_GAIN = 2.0  # rad/s for each radian off
 CELL_M, MAX_NODES = 0.2, 80_000  # a larger world gets coarser cells, and leaves its details to the short flights
+AROUND_M = 1.5
 PAD = 1.5  # cells: the outermost nodes are a fence
 
 
@@ -82,7 +83,10 @@ class Planner:
         if not len(ids):
             return
         self._planned, self._goals = dict(worlds.scenes), worlds.goal.copy()
-        low, size = worlds.extent[ids, 0], np.diff(worlds.extent[ids], axis=1)[:, 0]
+        # A user's map may have its way round the outside of its geoms.
+        margin = np.array([AROUND_M * (worlds.scenes[i].route is None) for i in ids])[:, None, None] * [[-1], [1]]
+        box = (worlds.extent[ids] + margin).clip(worlds.bounds[ids, :1], worlds.bounds[ids, 1:])
+        low, size = box[:, 0], box[:, 1] - box[:, 0]
         cell = np.maximum(np.cbrt(np.maximum(size, 1.0).prod(1, keepdims=True) / MAX_NODES), CELL_M)
         self._places[ids], self._shapes[ids] = np.hstack([low - PAD * cell, cell]), np.ceil(size / cell + 2 * PAD) + 1
         if (missing := self._shapes.prod(1).max() - self._fields.shape[1]) > 0:

@@ -69,6 +69,7 @@ class Actor(nn.Module):
         self.output.bias.data.zero_()
         for layer in (self.orient, self.judge):  # stored by columns, their gradients take a faster product
             layer.weight.data = layer.weight.data.T.contiguous().T
+        self.mirrors = action.startswith("velocity") and camera.symmetric
         self.head = Steering(limits, camera) if action.startswith("velocity") else Head(limits)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -102,7 +103,7 @@ class Actor(nn.Module):
     def _considered(self, image: Tensor, state: Tensor) -> Mixture:
         """A steering policy also looks at the mirror image, since what it misses there is partly different."""
         policy, columns = self(self.edges(image), state)[0], self.place.shape[1]
-        if not isinstance(self.head, Steering):
+        if not self.mirrors:
             return policy
         other = self(self.edges(image.flip(2)), mirror_state(state))[0]
         log_weights = (policy.log_weights + mirror_cells(other.log_weights, columns)) / 2

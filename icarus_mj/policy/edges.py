@@ -29,16 +29,18 @@ class Edges(nn.Module):
         mean = torch.outer(torch.tensor([0.0, 0.5, 0.5]), torch.tensor([0.0, 0.5, 0.5]))
         pairs = [(color, slope) for slope in (across, across.T) for color in (BRIGHTNESS_GAIN * grey, *hues)]
         pairs += [(LEVEL_GAIN * grey, mean), (warmth, mean)]
-        self.register_buffer("filters", MOST / 4 * torch.stack([color[:, None, None] * shape for color, shape in pairs]))
+        filters = torch.stack([color[:, None, None] * shape for color, shape in pairs])
+        self.register_buffer("filters", MOST / 4 * filters)  # four answers are summed
         self.register_buffer("is_level", (torch.arange(CHANNELS) >= SLOPES).float(), persistent=False)
 
     def forward(self, image: Tensor) -> Tensor:
         levels = image.float().add_(DARK).log_().permute(0, 3, 1, 2)
         x = nn.functional.conv2d(levels, self.filters, LIFT * self.is_level, stride=2, padding=1).permute(0, 2, 3, 1)
         x[:, 0, :, :SLOPES] = x[:, :, 0, :SLOPES] = 0.0  # those saw the padding
-        x.abs_().flatten(2).clamp_(max=(MOST / 4 + 2 * LIFT * self.is_level).repeat(x.shape[2]))
-        x = x[:, ::2] + x[:, 1::2]
+        # Each step works on whole rows, which keeps torch's inner loops long.
+        rows = x.flatten(2).abs_().clamp_(max=(MOST / 4 + 2 * LIFT * self.is_level).repeat(x.shape[2]))
+        x = (rows[:, ::2] + rows[:, 1::2]).unflatten(2, (-1, CHANNELS))
         x = x[:, :, ::2] + x[:, :, 1::2]
         typical = x.mean(1).mean(1) * self.is_level + TYPICAL_EDGE * (1 - self.is_level)
-        rows = x.flatten(2).sub_(typical.repeat(1, x.shape[2])[:, None])  # whole rows keep the loop long
+        rows = x.flatten(2).sub_(typical.repeat(1, x.shape[2])[:, None])
         return rows.clamp_(-MOST, MOST).round_().to(torch.int8).view(x.shape)

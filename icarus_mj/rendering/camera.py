@@ -41,6 +41,11 @@ class CameraConfig:
         fx, fy, cx, cy = self.intrinsics or (focal, focal, (self.width - 1) / 2, (self.height - 1) / 2)
         return np.array([1 / fx, 1 / fy, cx, cy, *self.distortion, self.lens == "fisheye"], np.float32)
 
+    @property
+    def symmetric(self) -> bool:
+        """Whether a flipped image is, near enough, what it would see in the mirrored world."""
+        return bool(abs(self.optics[2] - (self.width - 1) / 2) <= 0.01 * self.width and abs(self.position[1]) <= 0.02)
+
     def rays(self, cell: int) -> NDArray[np.float32]:
         """(rows, columns, 3): the ray (1, left, up), in the camera's frame, through each cell's middle."""
         rays = np.ones((self.height // cell, self.width // cell, 3), np.float32)

@@ -88,7 +88,8 @@ def _hang(scene: Scene) -> NDArray[np.float64]:
     grid = low + (high - low) * (np.indices(counts).reshape(2, -1).T + 0.5) / counts
     places = np.column_stack([grid, np.full(len(grid), scene.start[2])])
     rise = _rise_to_ceiling(scene.shapes.parts, places)
-    if np.isfinite(rise).mean() < 0.5 and not np.isfinite(_rise_to_ceiling(scene.shapes.parts, scene.start[None])[0]):
+    ends = np.array([scene.start, scene.start if scene.goal is None else scene.goal])
+    if np.isfinite(rise).mean() < 0.5 and not np.isfinite(_rise_to_ceiling(scene.shapes.parts, ends)).all():
         return places[:0]
     places[:, 2] += rise - DROP_M
     return places[np.isfinite(rise)]

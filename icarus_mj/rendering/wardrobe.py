@@ -73,12 +73,11 @@ class Wardrobe:
         """As MuJoCo's renderer: `repeat` counts across the geom, or across two metres if `uniform`."""
         surfaces = np.zeros(len(scene.materials), SURFACE)
         for surface, material in zip(surfaces, scene.materials, strict=True):
-            cube = material.texture is not None and len(material.texture) > 1
             surface["offset"], surface["side"] = self.library.atlas.share(material.texture, material.detail)
             surface["tint"] = pack([*material.color, material.emission])
             surface["finish"] = pack([material.roughness, material.metallic])
-            surface["mapping"], surface["per_size"] = CUBE if cube else FLAT, not material.uniform
-            surface["scale"] = 1.0 if cube else 0.5 * np.array(material.repeat)[[0, 1, 1]]
+            surface["mapping"], surface["per_size"] = CUBE if material.cube else FLAT, not material.uniform
+            surface["scale"] = 1.0 if material.cube else 0.5 * np.array(material.repeat)[[0, 1, 1]]
         return surfaces
 
     def _lighting_of(self, own: Lighting) -> np.void:

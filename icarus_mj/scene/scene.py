@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.scene.geoms import MESH, PLANE
+from icarus_mj.scene.geoms import GEOM, MESH, PLANE
 from icarus_mj.scene.meshes import PATCH, Mesh, triangles
-from icarus_mj.scene.tree import ENDLESS, build_tree
+from icarus_mj.scene.tree import ENDLESS, build_tree, join_trees
 
 MAX_LIGHTS = 64
 MAX_DOORWAYS = 4
@@ -75,6 +75,13 @@ class Shapes(NamedTuple):
     nodes: NDArray[np.void]  # NODE
     patches: NDArray[np.void]  # PATCH
     keys: NDArray[np.float32]
+
+    def joined(self, other: "Shapes") -> "Shapes":
+        """With the parts of another scene, which is at rest, after its own."""
+        parts = np.concatenate([self.parts, other.parts], dtype=GEOM)
+        parts["index"][len(self.parts) :] += len(self.patches)
+        patches = np.concatenate([self.patches, other.patches], dtype=PATCH) if len(other.patches) else self.patches
+        return Shapes(parts, join_trees(self.nodes, other.nodes, len(self.parts)), patches, self.keys)
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,18 @@ def build_tree(parts: NDArray[np.void], keys: NDArray[np.float32]) -> NDArray[np
     return nodes[: _build(parts, keys, nodes)].copy()
 
 
+def join_trees(first: NDArray[np.void], second: NDArray[np.void], parts: int) -> NDArray[np.void]:
+    """One tree over the `parts` of the first, and after them those of the second, without building either again."""
+    nodes = np.concatenate([first, first[:1], second], dtype=NODE)  # the first's root makes way for a new one
+    children = nodes["child"][len(first) + 1 :]
+    children += np.where(children < 0, -parts, len(first) + 1).astype(np.int32)
+    root = nodes[0]
+    root["low"], root["high"], root["child"][:2] = INF, -INF, (len(first), len(first) + 1)
+    for slot, tree in enumerate((first, second)):
+        root["low"][:, slot], root["high"][:, slot] = tree[0]["low"].min(1), tree[0]["high"].max(1)
+    return nodes
+
+
 @lean
 def begin_search(search: Array) -> None:
     search.child[0], search.square[0], search.size = 0, ZERO, 1
@@ -143,7 +155,9 @@ def _split(boxes: Array, order: Array, first: int, last: int, most: int) -> list
     size = WIDTH - 2  # the rest is room for hoisting
     while size * most < last - first:
         size *= WIDTH - 2
-    groups, left = [(0, 0)][:0], [(first, last, (last - first + size - 1) // size)]
+    # One large group would make the tree a chain, too deep for a walk's stack.
+    count = most if WIDTH - 2 < last - first <= size else (last - first + size - 1) // size
+    groups, left = [(0, 0)][:0], [(first, last, count)]
     while left:
         start, stop, count = left.pop()
         if count == 1:

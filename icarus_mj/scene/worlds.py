@@ -9,7 +9,7 @@ from icarus_mj.jit import lean
 from icarus_mj.scalars import Array
 from icarus_mj.scene.geoms import GEOM
 from icarus_mj.scene.meshes import PATCH
-from icarus_mj.scene.scene import BOUNDS_MARGIN_M, MAX_DOORWAYS, Scene
+from icarus_mj.scene.scene import BOUNDS_MARGIN_M, MAX_DOORWAYS, Scene, Shapes
 from icarus_mj.scene.tree import NODE
 
 PARTS, NODES, PATCHES, KEYS = range(4)  # the order of `Shapes`
@@ -78,8 +78,7 @@ class Worlds:
     def put(self, ids: Iterable[int], scenes: Iterable[Scene]) -> None:
         for i, scene in zip(map(int, ids), scenes, strict=True):
             self.scenes[i], self.time_s[i] = scene, 0.0
-            for pool, array in zip(self._pools, scene.shapes, strict=True):
-                pool.put(i, array)
+            self.put_shapes(i, scene.shapes)
             self.start[i], self.start_yaw[i] = scene.start, scene.start_yaw
             self.goal[i] = scene.start if scene.goal is None else scene.goal
             self.goal_radius[i], self.time_limit[i] = scene.goal_radius, scene.time_limit
@@ -88,6 +87,11 @@ class Worlds:
             self.bounds[i] = scene.extent + _MARGINS if scene.bounds is None else scene.bounds
             self.doorways[i] = 0.0
             self.doorways[i, : len(scene.doorways)] = scene.doorways
+
+    def put_shapes(self, world: int, shapes: Shapes) -> None:
+        """Changes only what kernels see of a world."""
+        for pool, array in zip(self._pools, shapes, strict=True):
+            pool.put(world, array)
 
     def pick_starts(self, ids: np.ndarray, unit: np.ndarray) -> None:
         """Where a scene has several starts, picks one by a number from 0 to 1, and shifts the goal with it."""

@@ -84,6 +84,8 @@ def test_the_video_is_the_suites_flight_in_simulated_time(write_map, capsys, nam
         (suite, ["--maps", "nope"], "nope: no such map file"),
         (suite, ["--maps", "no_start.xml"], 'no_start.xml: no site named "start"'),
         (suite, ["--maps", "no_goal.xml"], 'no_goal.xml: no site named "goal"'),
+        (suite, ["--maps", "dot.xml"], 'add size="0.5"'),
+        (suite, ["--maps", "sunk.xml"], 'the "goal" site is buried'),
         (suite, ["--maps", "buried.xml"], "the vehicle needs 0.19 m"),
         (suite, ["--maps", "corridor-easy", "corridor-easy/3"], "named twice"),
         (suite, ["--policy", "nope"], "no such run folder"),
@@ -100,10 +102,12 @@ def test_bad_input_gets_one_line_and_leaves_nothing(write_map, capsys, command, 
     write_map(name="no_start.xml", start=None)
     write_map(name="no_goal.xml", goal=None)
     write_map('<geom size="1" pos="0 0 0.4"/>', name="buried.xml")
+    write_map(name="dot.xml", goal='pos="6 0 1"')
+    write_map('<geom size="1" pos="6 0 1.5"/>', name="sunk.xml")
     with pytest.raises(SystemExit, match="2"):
         command.main(words)
     (line,) = capsys.readouterr().err.splitlines()
-    assert message in line and len(list(Path().iterdir())) == 3
+    assert message in line and len(list(Path().iterdir())) == 5
 
 
 def test_the_benchmark_divides_by_the_peers_figure(capsys):

@@ -53,3 +53,12 @@ def test_it_goes_round_a_pocket_that_the_straight_line_leads_into(write_map):
     body = "".join(f'<geom type="box" size="{size}" pos="{pos}"/>' for size, pos in walls)
     trial = Trial(load_map(write_map(body, goal='pos="9 0 1.5" size="0.5"')), np.uint64(0), 0.0)
     assert first_outcomes(Env(EnvConfig(num_envs=1), assigned([trial], 1, "test"))) == [Outcome.success]
+
+
+def test_it_goes_round_the_outside_of_a_maps_geoms(write_map):
+    path = write_map(
+        '<geom type="plane" size="0 0 1"/><geom type="box" size=".1 2 1.5" pos="4 0 1.5"/>',
+        goal='pos="8 0 1.5" size=".5"',
+    )
+    cfg = load_config(EnvConfig, {"num_envs": 8, "quality": "fast", "world": {"mix": {str(path): 1}}})
+    assert (first_outcomes(Env(cfg)) == Outcome.success).all()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from icarus_mj import InputError, load_map, render
+from icarus_mj.rendering.lamps import lamp_places
 from randomization.grammar import Draw
 from randomization.imaging import ImagingConfig
 from randomization.looks import LooksConfig
@@ -83,3 +84,9 @@ def test_every_looks_setting_shows(views, name):
 def test_bad_settings_are_named(views, settings, message):
     with pytest.raises(InputError, match=message):
         views(**settings)
+
+
+def test_a_canopy_over_the_start_leaves_a_map_outdoors(write_map):
+    canopy = '<geom type="plane" size="0 0 1"/><geom type="box" size="4 4 .1" pos="0 0 3"/>'
+    assert len(lamp_places(load_map(write_map(canopy, goal='pos="40 0 1"')))) == 0
+    assert len(lamp_places(load_map(write_map(canopy, goal='pos="3 0 1"')))) > 0
