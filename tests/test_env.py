@@ -159,7 +159,9 @@ def test_bad_actions_are_refused():
 def test_gymnasium():
     envs = gymnasium.make_vec("icarus_mj:Icarus/Corridor-v0", num_envs=4, quality="fast", camera={"width": 48})
     obs, _ = envs.reset(seed=3)
-    assert set(obs) == {"image", "state"} and obs["image"].shape == (4, 64, 48, 3) and obs in envs.observation_space
+    assert (
+        set(obs) == {"image", "state", "imu"} and obs["image"].shape == (4, 64, 48, 3) and obs in envs.observation_space
+    )
     assert not np.array_equal(envs.reset()[0]["image"], obs["image"])
     assert not np.array_equal(envs.reset(seed=4)[0]["image"], obs["image"])
     assert np.array_equal(envs.reset(seed=3)[0]["image"], obs["image"])

@@ -19,7 +19,7 @@ MAX_POLICY_IMAGE_SIDE = 512
 
 @dataclass
 class TrainConfig(EnvConfig):
-    steps: int = field(default=1_270_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
+    steps: int = field(default=1_000_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     imitation: ImitationConfig = field(default_factory=ImitationConfig)
     ppo: PpoConfig = field(default_factory=PpoConfig)

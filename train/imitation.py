@@ -28,7 +28,6 @@ from train.scatter import Array, scatter
 
 LESSON = 256  # vehicles that fly
 CONTROL_HZ = 5  # of the flights. Views closer in time would be too much alike.
-EASY_SHARE = 0.3  # of the mean regret, which a view with none is still worth
 MAX_REGRET_M = 3.0  # any crash is as bad as another
 
 
@@ -40,7 +39,7 @@ class ImitationConfig:
     learning_rate: float = field(default=8e-3, metadata={"above": 0})
     speed_m_s: float = field(default=2.65, metadata={"above": 0})  # at which the planner cruises
     temperature_m: float = field(default=0.1, metadata={"above": 0})  # regret that divides a label by e
-    regret_weight: float = field(default=5.0, metadata={"min": 0})
+    regret_weight: float = field(default=3.0, metadata={"min": 0})
     nearness_weight: float = field(default=10.0, metadata={"min": 0})
 
 
@@ -113,21 +112,11 @@ def _mirrored(lesson: dict[str, Tensor], columns: int) -> dict[str, Tensor]:
     }
 
 
-def regret_of(policy: Mixture, batch: dict[str, Tensor]) -> Tensor:
-    """The planner's cost (N,) that the policy's choice is expected to add."""
-    return (policy.log_weights.exp() * batch["regret"]).sum(1)
-
-
-def revision(regret: Tensor, generator: torch.Generator) -> Tensor:
-    """Which views to go over again. Most are easy and teach little, so those that went badly come more often."""
-    return torch.multinomial(regret + EASY_SHARE * regret.mean() + 1e-9, len(regret), True, generator=generator)
-
-
 def imitation_loss(cfg: ImitationConfig, policy: Mixture, batch: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
     weights = policy.log_weights.exp()
     cross_entropy = -(batch["best"] * policy.log_weights).sum(1).mean()
     # Cross-entropy finds the likeliest best cell. Where the image leaves doubt, this term prefers a safe one.
-    regret = regret_of(policy, batch).mean()
+    regret = (weights * batch["regret"]).sum(1).mean()
     relevance = (weights.detach() + batch["best"]) / 2
     values = (relevance * (policy.means - batch["values"]).square().sum(2)).sum(1).mean()
     parts = {"cross_entropy": cross_entropy, "regret": regret, "values": values}

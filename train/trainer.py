@@ -16,7 +16,7 @@ from icarus_mj.policy.file import Policy
 from randomization.streams import episode_keys
 from train.config import TrainConfig
 from train.critic import Critic, critic_input
-from train.imitation import Teacher, imitation_loss, regret_of, revision
+from train.imitation import Teacher, imitation_loss
 from train.objective import ppo_loss
 from train.optimizer import Optimizer
 from train.rollout import Rollouts, flight_figures
@@ -77,18 +77,12 @@ class Trainer:
         samples, flown = self._teacher.collect(self.updates)
         yield flight_figures(flown)
         self.actor.normalizer.update(samples["state"])
-        regret = torch.zeros(count := len(samples["state"]))
-        each = cfg.epochs * max(count // cfg.minibatch, 1)
-        numbers = iter(range(self.updates * each, (self.updates + 1) * each))
-        for epoch in range(cfg.epochs):
-            order = revision(regret, generator) if epoch else torch.randperm(count, generator=generator)
-            for rows, batch in _minibatches(samples, order, cfg.minibatch):
-                number = next(numbers)
-                rate = cfg.learning_rate * min((number + 1) / WARMUP, 1 - number / (self.imitation_updates * each))
-                policy, near = self.actor(batch["seen"], batch["state"])
-                if not epoch:
-                    regret[rows] = regret_of(policy, batch).detach()
-                yield self._step_actor(*imitation_loss(cfg, policy, batch), near, batch, cfg.nearness_weight, rate)
+        order = _minibatches(len(samples["state"]), cfg.minibatch, cfg.epochs, generator)
+        for number, rows in enumerate(order, self.updates * len(order)):
+            rate = cfg.learning_rate * min((number + 1) / WARMUP, 1 - number / (self.imitation_updates * len(order)))
+            batch = {name: column.index_select(0, rows) for name, column in samples.items()}
+            policy, near = self.actor(batch["seen"], batch["state"])
+            yield self._step_actor(*imitation_loss(cfg, policy, batch), near, batch, cfg.nearness_weight, rate)
         self._anchor.load_state_dict(self.actor.state_dict())
 
     def _reinforce(self) -> Iterator[dict[str, float]]:
@@ -101,16 +95,14 @@ class Trainer:
         first = self.imitation_updates + warmup
         ready, anneal = self.updates >= first, (self.total_updates - self.updates) / (self.total_updates - first)
         rate = cfg.learning_rate * anneal * self.rollouts.curriculum.learning_rate_scale
-        for _ in range(cfg.epochs):
-            for _, batch in _minibatches(samples, torch.randperm(count, generator=generator), cfg.minibatch):
-                value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
-                self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
-                yield {"critic/loss": value_loss.item()}
-                if ready:
-                    policy, near = self.actor(batch["seen"], batch["state"])
-                    yield self._step_actor(
-                        *ppo_loss(cfg, policy, batch, anneal), near, batch, cfg.nearness_weight, rate
-                    )
+        for rows in _minibatches(count, cfg.minibatch, cfg.epochs, generator):
+            batch = {name: column.index_select(0, rows) for name, column in samples.items()}
+            value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
+            self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
+            yield {"critic/loss": value_loss.item()}
+            if ready:
+                policy, near = self.actor(batch["seen"], batch["state"])
+                yield self._step_actor(*ppo_loss(cfg, policy, batch, anneal), near, batch, cfg.nearness_weight, rate)
         # Only now, or the old and new log-probabilities would come from differently scaled inputs.
         self.critic.normalizer.update(samples["critic"])
         if ready:
@@ -147,6 +139,6 @@ class Trainer:
         return int(episode_keys(self.cfg.seed, purpose, [0], number)[0])
 
 
-def _minibatches(samples: dict[str, Tensor], order: Tensor, size: int) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
-    for rows in order.tensor_split(max(len(order) // size, 1)):
-        yield rows, {name: column.index_select(0, rows) for name, column in samples.items()}
+def _minibatches(count: int, size: int, epochs: int, generator: torch.Generator) -> list[Tensor]:
+    orders = (torch.randperm(count, generator=generator) for _ in range(epochs))
+    return [rows for order in orders for rows in order.tensor_split(max(count // size, 1))]

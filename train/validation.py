@@ -16,8 +16,8 @@ SPLIT = "validation"
 
 @dataclass
 class ValidationConfig:
-    every_steps: int = field(default=700_000, metadata={"min": 1})  # and at the end of each stage
-    episodes: int = field(default=512, metadata={"min": 1, "max": 100_000})
+    every_steps: int = field(default=600_000, metadata={"min": 1})  # and at the end of each stage
+    episodes: int = field(default=384, metadata={"min": 1, "max": 100_000})
     wind_m_s: float = field(default=5.0, metadata={"min": 0, "max": MAX_WIND_M_S})
     video: bool = True
 

@@ -29,7 +29,7 @@ GEOMETRY = 8  # a cell's direction; how well that agrees with the velocity and t
 @dataclass
 class PolicyConfig:
     channels: int = field(default=32, metadata={"min": 1, "max": 512})
-    blocks: int = field(default=2, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
+    blocks: int = field(default=3, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
     summary: int = field(default=64, metadata={"min": 1, "max": 4096})
     hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # of the network that judges a cell
 
