@@ -23,8 +23,9 @@ class PpoConfig:
     clip: float = field(default=0.2, metadata={"above": 0})
     entropy_weight: float = field(default=0.002, metadata={"min": 0})  # falls to 0 over the stage
     anchor_weight: float = field(
-        default=0.3, metadata={"min": 0}
+        default=1.0, metadata={"min": 0}
     )  # of the KL from a policy that was trained before PPO
+    anchored_learning_rate: float = field(default=7e-5, metadata={"above": 0})  # the rate while that weight applies
     nearness_weight: float = field(default=5.0, metadata={"min": 0})
 
 

@@ -94,7 +94,8 @@ class Trainer:
         warmup = min(cfg.critic_warmup, (self.total_updates - self.imitation_updates) // 4) * self._pretrained
         first = self.imitation_updates + warmup
         ready, anneal = self.updates >= first, (self.total_updates - self.updates) / (self.total_updates - first)
-        rate = cfg.learning_rate * anneal * self.rollouts.curriculum.learning_rate_scale
+        rate = (cfg.anchored_learning_rate if anchor else cfg.learning_rate) * anneal
+        rate *= self.rollouts.curriculum.learning_rate_scale
         for rows in _minibatches(count, cfg.minibatch, cfg.epochs, generator):
             batch = {name: column.index_select(0, rows) for name, column in samples.items()}
             value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
