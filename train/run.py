@@ -44,7 +44,7 @@ class Run:
                 name, row = STAGE_NAMES[trainer.stage], self._update(trainer.stage)
                 for tag, value in row.items():
                     board.add_scalar(tag, value, trainer.steps)
-                success = f"success {row['episode/success']:.0%}" if "episode/success" in row else "no episode ended"
+                success = f"success {row['episode/success']:.0%}" if "episode/success" in row else "episodes under way"
                 bar.set_description(name, refresh=False)
                 bar.set_postfix_str(success, refresh=False)
                 bar.update(self.cfg.rollout_steps)

@@ -90,6 +90,8 @@ class Trainer:
         generator = torch.Generator().manual_seed(self._seed("update", self.updates))
         anchor = self._anchor if self._pretrained and cfg.anchor_weight else None
         samples, figures = self.rollouts.collect(self.actor, self.critic, generator, anchor)
+        if self._pretrained and not self.rollouts.env.episode.all():  # all began together, and crashes end first
+            figures = {name: value for name, value in figures.items() if not name.startswith("episode/")}
         yield figures
         warmup = min(cfg.critic_warmup, (self.total_updates - self.imitation_updates) // 4) * self._pretrained
         first = self.imitation_updates + warmup

@@ -68,14 +68,14 @@ def is_bent(lens: Lens, width: int, height: int) -> bool:
 @scalar
 def plain_ray(lens: Lens, column: Real, row: Real) -> tuple[Real, Real]:
     """Left and up through a lens with a slight k1 at most, by a series: a tenth of the work of `bent_ray`."""
-    left, up = _straight_ray(lens, column, row)
+    left, up = straight_ray(lens, column, row)
     x = lens[4] * (left * left + up * up)
     shrink = ONE - x * (ONE - x * (F32(3) - F32(12) * x))
     return shrink * left, shrink * up
 
 
 @scalar
-def _straight_ray(lens: Lens, column: Real, row: Real) -> tuple[Real, Real]:
+def straight_ray(lens: Lens, column: Real, row: Real) -> tuple[Real, Real]:
     """The camera is x forward, y left, z up. A pixel's ray is (1, left, up), so distance along it is depth."""
     return (lens[2] - column) * lens[0], (lens[3] - row) * lens[1]
 
@@ -87,7 +87,7 @@ def bent_ray(lens: Lens, column: Real, row: Real) -> tuple[Real, Real, Real, Rea
     The image's radius is a (1 + k1 a² + k2 a⁴), where a is the angle off the axis for a fisheye, and otherwise
     its tangent. Where no ray lands, the last number is 0.
     """
-    left, up = _straight_ray(lens, column, row)
+    left, up = straight_ray(lens, column, row)
     k1, k2, fisheye = lens[4], lens[5], lens[6] != 0
     radius = np.sqrt(left * left + up * up + TINY)
     a, slope, miss = _newton(k1, k2, radius, _newton(k1, k2, radius, _newton(k1, k2, radius, radius)[0])[0])

@@ -27,7 +27,7 @@ def begin_walk(tile: Array, nodes: Array, origin: Vec, cone: tuple[Vec, Vec], pa
     put(tile.origin, origin)
     put(tile.slowest, inverse_of(cone[0]))
     put(tile.fastest, inverse_of(cone[1]))
-    tile.pad, tile.near, tile.size = pad, span[0], 0
+    tile.pad, tile.near, tile.size, tile.rays = pad, span[0], 0, ALL
     _open(tile, nodes, 0, ALL, span[1])
 
 
@@ -45,7 +45,8 @@ def next_part(tile: Array, nodes: Array, farthest: Real, smallest: Real) -> int:
         node, slot = nodes[U64(item // WIDTH)], U64(item) % U64(WIDTH)
         if smallest and max(minus(at(node.high, slot), at(node.low, slot))) < smallest:
             continue
-        tile.rays = _rays_through(tile, node, slot) if tile.dense else ALL
+        if tile.dense:
+            tile.rays = _rays_through(tile, node, slot)
         if tile.rays and node.child[slot] < 0:
             return ~node.child[slot]
         if tile.rays:
@@ -88,7 +89,7 @@ def take(rays: np.uint64) -> tuple[np.uint64, np.uint64]:
 def _open(tile: Array, nodes: Array, index: int, rays: np.uint64, farthest: Real) -> None:
     """Stacks the children of a node that may be met. `rays` are those that reach it."""
     node, origin, pad, near = nodes[U64(index)], vec(tile.origin), tile.pad, tile.near
-    if not few(rays):
+    if rays == ALL or not few(rays):
         slowest, fastest = vec(tile.slowest), vec(tile.fastest)
         for i in range(WIDTH):
             low, high = _box(node, i, origin, pad)

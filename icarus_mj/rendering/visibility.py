@@ -3,7 +3,7 @@
 import numpy as np
 
 from icarus_mj.jit import lean, stage
-from icarus_mj.rendering.camera import as_lens, bent_ray, plain_ray
+from icarus_mj.rendering.camera import as_lens, bent_ray, plain_ray, straight_ray
 from icarus_mj.rendering.packets import DENSE_NODES, begin_walk, few, next_part, take
 from icarus_mj.rendering.rays import FOLIAGE, hit, inverse_of
 from icarus_mj.rendering.records import CUBE, FITTED, LEAFY, TRUE_SCALE
@@ -17,6 +17,7 @@ from icarus_mj.scalars import (
     ZERO,
     Array,
     Real,
+    Vec,
     columns,
     cross,
     dot,
@@ -27,19 +28,26 @@ from icarus_mj.scalars import (
 )
 from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE, SPHERE, TRIANGLE, moved
 
+_ROWS, _COLUMNS = np.indices((SIDE, SIDE), F32).reshape(2, PIXELS)
+
 
 @stage
 def aim(tile: Array, top: int, left: int) -> None:
     """Fills in the rays of the tile whose first pixel this is."""
-    lens, axes = as_lens(tile.optics), columns(tile.axes)
+    lens, axes, column, row = as_lens(tile.optics), columns(tile.axes), F32(left), F32(top)
     if tile.bent:
         for i in range(PIXELS):
-            y, z, _, slope = bent_ray(lens, F32(I32(left + i % SIDE)), F32(I32(top + i // SIDE)))
+            y, z, _, slope = bent_ray(lens, column + _COLUMNS[i], row + _ROWS[i])
             set_at(tile.ray, i, out_of(axes, (ONE, y, z)))
             tile.lands[i] = ONE if slope > ZERO else ZERO
+    elif lens[4]:
+        for i in range(PIXELS):
+            y, z = plain_ray(lens, column + _COLUMNS[i], row + _ROWS[i])
+            set_at(tile.ray, i, out_of(axes, (ONE, y, z)))
+            tile.lands[i] = ONE
     else:
         for i in range(PIXELS):
-            y, z = plain_ray(lens, F32(I32(left + i % SIDE)), F32(I32(top + i // SIDE)))
+            y, z = straight_ray(lens, column + _COLUMNS[i], row + _ROWS[i])
             set_at(tile.ray, i, out_of(axes, (ONE, y, z)))
             tile.lands[i] = ONE
 
@@ -54,7 +62,8 @@ def trace(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool)
     if tile.dense:
         for i in range(PIXELS):
             set_at(tile.inverse, i, inverse_of(at(tile.ray, i)))
-    begin_walk(tile, nodes, vec(tile.eye), bounds(tile.ray, tile.limit), ZERO, (ZERO, INF))
+    cone = bounds(tile.ray, tile.limit) if tile.bent or tile.optics[4] else _corner_bounds(tile.ray)
+    begin_walk(tile, nodes, vec(tile.eye), cone, ZERO, (ZERO, INF))
     while True:
         g = next_part(tile, nodes, farthest, ZERO)
         if g < 0:
@@ -80,6 +89,14 @@ def trace(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool)
             farthest = _trace(tile, FOLIAGE, entry)
     for i in range(PIXELS):
         tile.depth[i] = tile.limit[i] if tile.part[i] >= 0 else INF
+
+
+@lean
+def _corner_bounds(rays: Array) -> tuple[Vec, Vec]:
+    """As `bounds`, for rays that change linearly over the tile."""
+    a, b, c, d = at(rays, 0), at(rays, SIDE - 1), at(rays, PIXELS - SIDE), at(rays, PIXELS - 1)
+    low = min(a[0], b[0], c[0], d[0]), min(a[1], b[1], c[1], d[1]), min(a[2], b[2], c[2], d[2])
+    return low, (max(a[0], b[0], c[0], d[0]), max(a[1], b[1], c[1], d[1]), max(a[2], b[2], c[2], d[2]))
 
 
 @lean
