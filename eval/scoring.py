@@ -60,7 +60,9 @@ class Suite:
         if folder:
             (folder / "trajectories").mkdir(exist_ok=True)
         for number, (name, policy) in enumerate(self.policies.items()):
-            for flight in fly(policy, self.configs[name], self.trials, SPLIT, blind, ("pose",) if folder else ()):
+            for flight in fly(
+                policy.actor.act, self.configs[name], self.trials, SPLIT, blind, ("pose",) if folder else ()
+            ):
                 row, scene = number * len(self.trials) + flight.trial, self.trials[flight.trial].scene
                 assert scene.goal is not None
                 trajectory = f"trajectories/{row:06d}.csv" if folder else ""

@@ -49,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         name = args.policy or default_policy()
         suite = Suite([name], args.maps, [args.seed], [args.wind], overrides)
         policy, trial, out = suite.policies[name], suite.trials[0], args.out or _unused_name()
-        flight = film(policy, suite.configs[name], trial, SPLIT, out, views)
+        flight = film(policy.actor.act, suite.configs[name], trial, SPLIT, out, views)
         print(f"policy: {name} ({policy.path})")
         ending = f"{flight.outcome.name} after {flight.time_s:.2f} s"
         print(f"{trial.scene.name}, seed {args.seed}, wind {args.wind:g} m/s: {ending}")

@@ -39,7 +39,7 @@ class IcarusVectorEnv(VectorEnv):
         self.num_envs, self._started = num_envs, False
         shapes = {name: value.shape[1:] for name, value in self.env.reset().items()}
         vectors = ["state", "imu", *(["privileged", "nearness"] if privileged else [])]
-        self._boxes = {name: spaces.Box(-np.inf, np.inf, shapes[name], np.float32) for name in vectors}
+        self._boxes: dict[str, Any] = {name: spaces.Box(-np.inf, np.inf, shapes[name], np.float32) for name in vectors}
         self._boxes["image"] = spaces.Box(0, 255, shapes["image"], np.uint8)
         self.single_observation_space = spaces.Dict(dict(self._boxes))
         fleet = self.env.fleet

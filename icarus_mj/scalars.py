@@ -12,6 +12,7 @@ from icarus_mj.jit import scalar
 
 F32, I32 = np.float32, np.int32
 Real = Any  # a float32 in compiled code
+Int = Any  # an integer whose width and sign matter there
 Vec = tuple[Real, Real, Real]
 Array = Any  # an array, or a record of a structured array
 

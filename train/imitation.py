@@ -60,10 +60,10 @@ class Teacher:
         self._directions = to_body(rays, run.camera).transpose(0, 1).flatten(0, 1)
 
     @torch.no_grad()
-    def collect(self, update: int) -> tuple[dict[str, Tensor], list[Step]]:
-        """A rollout's worth of labelled views, each also mirrored; and the steps that were flown for them."""
+    def collect(self, update: int, views: int) -> tuple[dict[str, Tensor], list[Step]]:
+        """At least so many labelled views, each also mirrored; and the steps that were flown for them."""
         env, fleet, actor = self.env, self.env.fleet, self._actor
-        rounds, lessons, flown = math.ceil(self._run.rollout_steps / (2 * LESSON)), [], []
+        rounds, lessons, flown = math.ceil(views / (2 * LESSON)), [], []
         for number in range(update * rounds, (update + 1) * rounds):
             keys = episode_keys(self._run.seed, "lesson", np.arange(LESSON), number)
             motion = np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b])

@@ -77,7 +77,7 @@ class Rollouts:
         return {name: rows.flatten(0, 1) for name, rows in samples.items()}, figures
 
     def state_dict(self) -> dict[str, Any]:
-        parts = {"env": self.env, "returns": self._returns, "curriculum": self.curriculum}
+        parts: dict[str, Any] = {"env": self.env, "returns": self._returns, "curriculum": self.curriculum}
         return {"discounted": self._discounted, **{name: part.state_dict() for name, part in parts.items()}}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

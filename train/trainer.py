@@ -74,7 +74,7 @@ class Trainer:
     def _imitate(self) -> Iterator[dict[str, float]]:
         assert self._teacher is not None
         cfg, generator = self.cfg.imitation, torch.Generator().manual_seed(self._seed("update", self.updates))
-        samples, flown = self._teacher.collect(self.updates)
+        samples, flown = self._teacher.collect(self.updates, self.cfg.rollout_steps)
         yield flight_figures(flown)
         self.actor.normalizer.update(samples["state"])
         order = _minibatches(len(samples["state"]), cfg.minibatch, cfg.epochs, generator)

@@ -74,7 +74,7 @@ def flat_lights(light: Light) -> Records:
     """For quality "fast", which has no shadows and so needs no lamps: two directional lights."""
     lighting, lights = np.zeros(len(light.sky), LIGHTING), np.zeros((len(light.sky), SUNS), LIGHT)
     lighting["count"], lighting["ambient"] = SUNS, 0.55 * light.ambient[:, None]
-    lighting["sky"] = pack([0.55, 0.7, 0.85] * light.lamp_color)
+    lighting["sky"] = pack(light.lamp_color * [0.55, 0.7, 0.85])
     lights["dir"], lights["directional"] = light.flat_dir, True
     lights["color"] = (light.sun[:, None] * [0.6, 0.3])[..., None] * light.lamp_color[:, None]
     return lighting, lights

@@ -54,7 +54,7 @@ class Library:
 
     def probe(self, radiance: NDArray[np.float32]) -> np.void:
         """Adds a sky (H, 2H, 3) to the atlas, and sums its light."""
-        height, probe = len(radiance), np.zeros((), PROBE)
+        height, probe = len(radiance), np.zeros(1, PROBE)[0]
         polar, azimuth = np.mgrid[:height, : 2 * height] + 0.5
         polar, azimuth = polar * np.pi / height, np.pi - azimuth * np.pi / height
         directions = np.stack([np.sin(polar) * np.cos(azimuth), np.sin(polar) * np.sin(azimuth), np.cos(polar)], -1)
@@ -70,7 +70,7 @@ class Library:
         disc = np.stack([map_coordinates(radiance[..., c], places, order=1, mode="grid-wrap") for c in range(3)], -1)
         texels = (255 * (disc / probe["gain"]).clip(0, 1) ** (1 / 2.2) + 0.5).astype(np.uint8)
         probe["offset"], probe["side"] = self.atlas.share(texels[None], None)
-        return probe[()]
+        return probe
 
 
 @cache

@@ -3,7 +3,7 @@
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.scalars import F32, HALF, I32, ONE, ZERO, Real, Vec, clamp, greater, lesser
+from icarus_mj.scalars import F32, HALF, I32, ONE, ZERO, Int, Real, Vec, clamp, greater, lesser
 
 U32 = np.uint32
 
@@ -57,18 +57,18 @@ def level_side(finest: Real, footprint: Real) -> Real:
 
 
 @scalar
-def level_start(side: Real) -> int:
+def level_start(side: Real) -> Int:
     """The texels in all the coarser levels."""
     return I32(side * side * F32(1 / 3))
 
 
 @scalar
-def nearest_texel(side: Real, u: Real, v: Real) -> int:
+def nearest_texel(side: Real, u: Real, v: Real) -> Int:
     return I32(np.floor(_wrapped(v, side)) * side + np.floor(_wrapped(u, side)))
 
 
 @scalar
-def four_texels(side: Real, u: Real, v: Real) -> tuple[tuple[int, int, int, int], Real, Real]:
+def four_texels(side: Real, u: Real, v: Real) -> tuple[tuple[Int, Int, Int, Int], Real, Real]:
     """The texels around a place within a level, row by row, and how far across and down among them it lies."""
     x, y = _wrapped(u - HALF / side, side), _wrapped(v - HALF / side, side)
     left, top = np.floor(x), np.floor(y)
@@ -78,7 +78,7 @@ def four_texels(side: Real, u: Real, v: Real) -> tuple[tuple[int, int, int, int]
 
 
 @scalar
-def blended(words: tuple[int, int, int, int], across: Real, down: Real) -> int:
+def blended(words: tuple[Int, Int, Int, Int], across: Real, down: Real) -> Int:
     """Bilinear interpolation of four packed bytes, two at a time."""
     x, y = U32(I32(across * F32(256))), U32(I32(down * F32(256)))
     even = _between(_between(words[0], words[1], x), _between(words[2], words[3], x), y)
@@ -87,7 +87,7 @@ def blended(words: tuple[int, int, int, int], across: Real, down: Real) -> int:
 
 
 @scalar
-def _between(first: int, second: int, weight: int) -> int:
+def _between(first: Int, second: Int, weight: Int) -> Int:
     a, b = U32(first & 0xFF00FF), U32(second & 0xFF00FF)
     return U32(U32((a << 8) + U32(b - a) * weight + 0x800080) >> 8)
 

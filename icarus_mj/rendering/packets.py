@@ -10,7 +10,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from icarus_mj.jit import lean, stage
 from icarus_mj.rendering.rays import box_entry, inverse_of, meets_box
 from icarus_mj.rendering.scratch import PIXELS, at
-from icarus_mj.scalars import INF, Array, Real, Vec, lesser, minus, put, vec
+from icarus_mj.scalars import INF, Array, Int, Real, Vec, lesser, minus, put, vec
 from icarus_mj.scene.tree import WIDTH, push_sorted
 
 DENSE_NODES, FEW_RAYS, HALF_TILE = 16, 8, PIXELS // 2
@@ -61,7 +61,7 @@ def _box(node: Array, i: int, origin: Vec, pad: Real) -> tuple[Vec, Vec]:
 
 
 @stage
-def _rays_through(tile: Array, node: Array, slot: int) -> np.uint64:
+def _rays_through(tile: Array, node: Array, slot: Int) -> np.uint64:
     """A bit for each ray that meets a box."""
     (low, high), near, first, second = _box(node, slot, vec(tile.origin), tile.pad), tile.near, U32(0), U32(0)
     for i in range(HALF_TILE):  # in 32-bit halves, which vectorise twice as wide

@@ -32,6 +32,7 @@ from icarus_mj.scalars import (
     TINY,
     ZERO,
     Array,
+    Int,
     Real,
     Vec,
     along,
@@ -96,7 +97,7 @@ def _place(tile: Array, lighting: Array) -> bool:
         depth = tile.depth[i] if tile.part[i] >= 0 else ONE
         lift = F32(2e-3) + F32(2e-4) * depth  # clear of its own surface
         set_at(tile.point, i, along(along(eye, at(tile.ray, i), depth), at(tile.normal, i), lift))
-    return solid >= 0
+    return bool(solid >= 0)
 
 
 @stage
@@ -228,7 +229,7 @@ def _face_lamp(tile: Array, light: Array, back: Vec, whole: bool) -> bool:
 
 
 @lean
-def _face(tile: Array, i: int, strength: Real, facing: Real, nearness: Real) -> int:
+def _face(tile: Array, i: int, strength: Real, facing: Real, nearness: Real) -> Int:
     """Notes a light's unshadowed share of a pixel, and returns 1 if there is any. Bumps catch none from behind."""
     share = strength * saturate(F32(16) * facing) if tile.part[i] >= 0 else ZERO
     tile.share[i], tile.cover[i], tile.nearness[i], tile.limit[i] = share, ZERO, nearness, ONE if share > ZERO else -ONE

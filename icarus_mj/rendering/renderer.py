@@ -57,7 +57,7 @@ class Renderer:
         ids: NDArray[np.int64],
         motion: NDArray[np.float64],
         frame: ArrayLike = 0,
-        delay_s: ArrayLike = 0.0,
+        delay_s: NDArray[np.float64] | float = 0.0,
         segmentation: bool = True,
     ) -> Frames:
         """A view of world `ids[n]`, `delay_s` before its time, from each body that carries the camera.

@@ -8,7 +8,7 @@ from numba import get_num_threads
 
 from icarus_mj.jit import scalar
 from icarus_mj.rendering.records import SURFACE
-from icarus_mj.scalars import F32, I32, Array, Real, Vec
+from icarus_mj.scalars import F32, I32, Array, Int, Real, Vec
 from icarus_mj.scene.tree import DEPTH, WIDTH
 
 SIDE = 8  # of a tile, in pixels
@@ -16,7 +16,7 @@ PIXELS = SIDE * SIDE
 CACHED = 256  # parts that a thread remembers as the view sees them
 
 
-def _each(kind: str, names: str, *shape: int) -> list[tuple[str, str, tuple[int, ...]]]:
+def _each(kind: str, names: str, *shape: Int) -> list[tuple[str, str, tuple[Int, ...]]]:
     return [(name, kind, shape) for name in names.split()]
 
 
@@ -64,43 +64,43 @@ def scratch() -> tuple[Array, Array]:
 
 
 @scalar
-def at(vectors: Array, i: int) -> Vec:
+def at(vectors: Array, i: Int) -> Vec:
     return vectors[0, i], vectors[1, i], vectors[2, i]
 
 
 @scalar
-def set_at(vectors: Array, i: int, value: Vec) -> None:
+def set_at(vectors: Array, i: Int, value: Vec) -> None:
     vectors[0, i], vectors[1, i], vectors[2, i] = value
 
 
 @scalar
-def pick(zero: int, condition: bool, new: int, old: int) -> int:
+def pick(zero: Int, condition: bool, new: Int, old: Int) -> Int:
     """A select. `zero` hides that `old` is written back, or LLVM would use masked stores: slow on AMD."""
     kept = I32(old ^ zero)
     return I32(new) if condition else kept
 
 
 @scalar
-def pick_real(zero: int, condition: bool, new: Real, old: Real) -> Real:
+def pick_real(zero: Int, condition: bool, new: Real, old: Real) -> Real:
     return I32(pick(zero, condition, F32(new).view(I32), F32(old).view(I32))).view(F32)
 
 
 @scalar
-def pick_at(zero: int, condition: bool, vectors: Array, i: int, new: Vec) -> None:
+def pick_at(zero: Int, condition: bool, vectors: Array, i: Int, new: Vec) -> None:
     vectors[0, i] = pick_real(zero, condition, new[0], vectors[0, i])
     vectors[1, i] = pick_real(zero, condition, new[1], vectors[1, i])
     vectors[2, i] = pick_real(zero, condition, new[2], vectors[2, i])
 
 
 @scalar
-def ordered(x: Real) -> int:
+def ordered(x: Real) -> Int:
     """An integer that sorts as `x` does. Minima of integers vectorise, and those of floats do not."""
     bits = F32(x).view(I32)
     return I32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
 @scalar
-def unordered(rank: int) -> Real:
+def unordered(rank: Int) -> Real:
     return I32(rank ^ ((I32(rank) >> 31) & 0x7FFFFFFF)).view(F32)
 
 

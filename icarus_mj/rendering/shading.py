@@ -10,6 +10,7 @@ from icarus_mj.scalars import (
     ONE,
     TINY,
     ZERO,
+    Int,
     Real,
     Vec,
     along,
@@ -56,7 +57,7 @@ def decay(x: Real) -> Real:
 
 
 @scalar
-def plain_pixel(texel: int, tint: int, light: Vec) -> Real:
+def plain_pixel(texel: Int, tint: Int, light: Vec) -> Real:
     """Quality "fast": a packed pixel from a packed texel and tint, lit in display values as MuJoCo does."""
     glow = byte(tint, 24)
     red, green = _channel(texel, tint, 0, light[0] + glow), _channel(texel, tint, 8, light[1] + glow)
@@ -64,17 +65,17 @@ def plain_pixel(texel: int, tint: int, light: Vec) -> Real:
 
 
 @scalar
-def _channel(texel: int, tint: int, shift: int, light: Real) -> Real:
+def _channel(texel: Int, tint: Int, shift: Int, light: Real) -> Real:
     return I32(F32(I32((texel >> shift) & 255)) * saturate(byte(tint, shift) * light) + HALF)
 
 
 @scalar
-def byte(word: int, shift: int) -> Real:
+def byte(word: Int, shift: Int) -> Real:
     return F32(I32((word >> shift) & 255)) * F32(1 / 255)
 
 
 @scalar
-def reflectance(texel: int, tint: int) -> Vec:
+def reflectance(texel: Int, tint: Int) -> Vec:
     """The linear colour of a packed sRGB texel under a packed tint."""
     red, green = linear(byte(texel, 0) * byte(tint, 0)), linear(byte(texel, 8) * byte(tint, 8))
     return red, green, linear(byte(texel, 16) * byte(tint, 16))
@@ -87,7 +88,7 @@ def linear(value: Real) -> Real:
 
 
 @scalar
-def bumped(normal: Vec, tangent: Vec, detail: int, mirrored: bool) -> Vec:
+def bumped(normal: Vec, tangent: Vec, detail: Int, mirrored: bool) -> Vec:
     """The normal, tilted as the first two bytes of a detail texel say."""
     right, up = (byte(detail, 0) - F32(128 / 255)) * F32(2), (byte(detail, 8) - F32(128 / 255)) * F32(2)
     tilted = along(scaled(normal, np.sqrt(greater(ONE - right * right - up * up, F32(0.05)))), tangent, right)

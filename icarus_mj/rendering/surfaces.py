@@ -17,6 +17,7 @@ from icarus_mj.scalars import (
     ONE,
     ZERO,
     Array,
+    Int,
     Real,
     Vec,
     along,
@@ -130,7 +131,7 @@ def _triangle(tile: Array, entry: Array, patch: Array, pixels: np.uint64, photo:
 
 
 @lean
-def _on_triangle(tile: Array, i: int, look: Array, facts: Array, photo: bool) -> None:
+def _on_triangle(tile: Array, i: Int, look: Array, facts: Array, photo: bool) -> None:
     origin, axes, normals, us, vs, density, tangent, mirrored = facts
     x, y, _ = along(origin, into(axes, at(tile.ray, i)), tile.depth[i])
     n = unit(out_of(axes, into(normals, (x, y, ONE))))

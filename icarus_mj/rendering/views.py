@@ -90,9 +90,8 @@ def render(
     if not (np.isfinite(rows).all() and quat.any(axis=1).all() and (rows[:, 13] >= 0).all()):
         raise InputError("pos, quat, vel, rate and time_s must be finite, no quat may be zero, and no time negative")
     stage = _stage(scene, quality, seed, _Key(repr(settings), settings))
-    camera = dataclasses.replace(
-        stage.cfg.camera, **{"width": width, "height": height, "fovy": fovy} | settings.get("camera", {})
-    )
+    lens: dict[str, Any] = {"width": width, "height": height, "fovy": fovy, **settings.get("camera", {})}
+    camera = dataclasses.replace(stage.cfg.camera, **lens)
     check_config(camera)
     stage.follow()
     ids = np.zeros(len(pos), np.int64)

@@ -81,7 +81,7 @@ class Wardrobe:
         return surfaces
 
     def _lighting_of(self, own: Lighting) -> np.void:
-        record = np.zeros((), LIGHTING)
+        record = np.zeros(1, LIGHTING)[0]
         record["count"], record["ambient"], record["headlight"] = len(own.lights), own.ambient, own.headlight
         record["sky"], record["bounce"], record["probe_turn"] = pack(own.sky), OWN_BOUNCE, (1, 0)
         record["probe_side"], record["probe_gain"] = 1, np.array(own.sky) ** 2.2
@@ -90,7 +90,7 @@ class Wardrobe:
             record["probe"], record["probe_side"], record["probe_gain"] = probe["offset"], probe["side"], probe["gain"]
             if own.probe_lights:
                 record["ambient"], record["gradient"] = record["ambient"] + probe["ambient"], probe["gradient"]
-        return record[()]
+        return record
 
 
 def dressed(scene: Scene, looks: LooksConfig, split: str, key: np.uint64) -> Scene:

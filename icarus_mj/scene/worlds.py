@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from icarus_mj.jit import lean
-from icarus_mj.scalars import Array
+from icarus_mj.scalars import Array, Int
 from icarus_mj.scene.geoms import GEOM
 from icarus_mj.scene.meshes import PATCH
 from icarus_mj.scene.scene import BOUNDS_MARGIN_M, MAX_DOORWAYS, Scene, Shapes
@@ -59,7 +59,9 @@ class Worlds:
         self.bounds = np.zeros((num_worlds, 2, 3))
         self.doorways = np.zeros((num_worlds, MAX_DOORWAYS, 7))
         self._spans = np.zeros((num_worlds, 4, 2), np.int64)
-        self._pools = [Pool(dtype, self._spans[:, k]) for k, dtype in enumerate((GEOM, NODE, PATCH, ("f4", 3)))]
+        self._pools = [
+            Pool(dtype, self._spans[:, k]) for k, dtype in enumerate((GEOM, NODE, PATCH, np.dtype(("f4", 3))))
+        ]
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -106,7 +108,7 @@ _MARGINS = np.array([[-BOUNDS_MARGIN_M], [BOUNDS_MARGIN_M]])
 
 
 @lean
-def rows_of(tables: Array, world: int) -> tuple[Array, Array, Array, Array]:
+def rows_of(tables: Array, world: Int) -> tuple[Array, Array, Array, Array]:
     """One world's parts, nodes, patches and keys."""
     spans = tables[4][world]
     return (
