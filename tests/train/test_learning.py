@@ -88,13 +88,20 @@ def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypat
     assert ppo_loss(run.cfg.ppo, policy, batch, 1.0)[1]["kl"] < 1e-8  # stored views are the ones acted on
 
 
-@pytest.mark.parametrize(
-    "stage", [["imitation.share=1"], ["imitation.share=0", "ppo.minibatch=256", "ppo.learning_rate=3e-3"]]
-)
-def test_each_stage_learns_to_make_progress(stage):
-    run = trainer(*stage, "steps=24576", "num_envs=64", "camera={width: 32, height: 32}", "world.difficulty=easy")
+def seconds_lasted(*settings):
+    """By the episodes of a short run's last quarter. Early ones say little: the first to end are the shortest."""
+    run = trainer(*settings, "num_envs=64", "camera={width: 32, height: 32}", "world.difficulty=easy", "quality=fast")
     lasted = [run.update().get("episode/time_s", np.nan) for _ in range(run.total_updates)]
-    assert np.nanmean(lasted[-3:]) > 1.5 * np.nanmean(lasted[:3])
+    return np.nanmean(lasted[-len(lasted) // 4 :])
+
+
+def test_each_stage_learns_to_outlast_an_untrained_policy():
+    untrained = seconds_lasted("imitation.share=0", "ppo.learning_rate=1e-9", "steps=24576")
+    assert seconds_lasted("imitation.share=1", "steps=16384") > 1.3 * untrained
+    assert (
+        seconds_lasted("imitation.share=0", "ppo.minibatch=256", "ppo.learning_rate=3e-3", "steps=61440")
+        > 1.3 * untrained
+    )
 
 
 @pytest.mark.parametrize("action", ["velocity_no_yaw", "attitude", "rates", "rotors"])
