@@ -45,7 +45,8 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
     cfg.looks.folders = [_absolute(folder) for folder in cfg.looks.folders]
     mix: dict[str, float] = {}
     for name, weight in cfg.world.mix.items():
-        mix[_absolute(name, NAMES)] = mix.get(_absolute(name, NAMES), 0.0) + weight
+        path = _absolute(name, NAMES)
+        mix[path] = mix.get(path, 0.0) + weight
     cfg.world.mix = mix
     if init:
         init.require_fit(cfg)

@@ -10,7 +10,6 @@ from icarus_mj.jit import scalar
 from icarus_mj.scalars import (
     F32,
     ONE,
-    TINY,
     ZERO,
     Array,
     Real,
@@ -24,7 +23,7 @@ from icarus_mj.scalars import (
     norm,
     vec,
 )
-from icarus_mj.scene.geoms import ELLIPSOID, MESH, PLANE, local_distance, reach_along
+from icarus_mj.scene.geoms import MESH, PLANE, reach_along, rough_distance
 
 Place = tuple[Real, Real, Real, Real]  # of a grid: its first node, and the side of a cell
 MARGIN_M = F32(0.75)  # of clearance, under which a metre costs more than 1
@@ -37,16 +36,6 @@ MAX_ROUNDS = 12
 def slowness(clearance: Real) -> Real:
     depth = clamp(ONE - clearance / MARGIN_M, ZERO, ONE)
     return ONE + NEAR_COST * depth * depth * depth + BLOCKED_COST * clamp(-clearance * F32(10), ZERO, ONE)
-
-
-@scalar
-def rough_distance(kind: int, half: Vec, p: Vec) -> Real:
-    """As `local_distance`, but to first order for an ellipsoid: never too far, and many times quicker."""
-    if kind != ELLIPSOID:
-        return local_distance(kind, half, p)
-    x, y, z = p[0] / half[0], p[1] / half[1], p[2] / half[2]
-    level = norm((x, y, z))
-    return level * (level - ONE) / (norm((x / half[0], y / half[1], z / half[2])) + TINY)
 
 
 @scalar

@@ -13,9 +13,9 @@ from numba import prange
 from torch import Tensor
 
 from icarus_mj.jit import lean, parallel_kernel, scalar
-from icarus_mj.planning.field import MARGIN_M, cost_at, fill_field, rough_distance, slowness
+from icarus_mj.planning.field import MARGIN_M, cost_at, fill_field, slowness
 from icarus_mj.scalars import F32, ONE, ZERO, Array, Real, along, clamp, columns, into, lesser, minus, norm, plus, vec
-from icarus_mj.scene.geoms import BOX, CYLINDER, ELLIPSOID, SPHERE, TRIANGLE, moved
+from icarus_mj.scene.geoms import BOX, CYLINDER, ELLIPSOID, SPHERE, TRIANGLE, moved, rough_distance
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.tree import SEARCH, begin_search, next_near
 from icarus_mj.scene.worlds import Worlds, rows_of

@@ -22,7 +22,7 @@ from icarus_mj.scalars import (
     saturate,
     times,
 )
-from icarus_mj.scene.geoms import BOX, CAPSULE, CYLINDER, ELLIPSOID, TRIANGLE, local_distance
+from icarus_mj.scene.geoms import BOX, CAPSULE, CYLINDER, TRIANGLE, rough_distance
 
 REACH_M = F32(0.55)  # of ambient occlusion
 
@@ -63,13 +63,7 @@ def covered(kind: int, half: Vec, p: Vec, lamp: Vec, radius: Real, blur: Real) -
 @scalar
 def crowded(kind: int, half: Vec, probe: Vec) -> Real:
     """From 0 to 1: how near the geom is to a point `REACH_M` off a surface. Thin things count for less."""
-    if kind == ELLIPSOID:  # to first order, which is close enough here
-        scaled_down = (probe[0] / half[0], probe[1] / half[1], probe[2] / half[2])
-        level = norm(scaled_down)
-        gradient = norm((scaled_down[0] / half[0], scaled_down[1] / half[1], scaled_down[2] / half[2]))
-        distance = level * (level - ONE) / (gradient + TINY)
-    else:
-        distance = local_distance(kind, half, probe)
+    distance = rough_distance(kind, half, probe)
     girth = greater(lesser(half[0], half[1]), lesser(greater(half[0], half[1]), half[2]))  # the middle one
     if kind == TRIANGLE:
         girth = half[1]

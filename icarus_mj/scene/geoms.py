@@ -102,6 +102,16 @@ def local_distance(kind: int, half: Vec, p: Vec) -> Real:
 
 
 @scalar
+def rough_distance(kind: int, half: Vec, p: Vec) -> Real:
+    """As `local_distance`, but to first order for an ellipsoid: never too far, and many times quicker."""
+    if kind != ELLIPSOID:
+        return local_distance(kind, half, p)
+    x, y, z = p[0] / half[0], p[1] / half[1], p[2] / half[2]
+    level = norm((x, y, z))
+    return level * (level - ONE) / (norm((x / half[0], y / half[1], z / half[2])) + TINY)
+
+
+@scalar
 def _triangle_distance(half: Vec, p: Vec) -> Real:
     """Never negative: a mesh is a shell."""
     a, b, c = half
