@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from eval.stats import rate_interval
 from icarus_mj.storage import atomic
-from icarus_mj.tasks.navigate import Outcome
+from icarus_mj.tasks.endings import Outcome
 
 FORMAT = 1
 ENDINGS = [outcome.name for outcome in Outcome if outcome != Outcome.flying]

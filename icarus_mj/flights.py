@@ -10,11 +10,11 @@ from torch import Tensor
 
 from icarus_mj.env import Env, EnvConfig, Observation
 from icarus_mj.episodes import Trial, assigned
-from icarus_mj.tasks.navigate import Outcome
+from icarus_mj.tasks.endings import Outcome
 
 Pilot = Callable[[Observation], Tensor]
 POSE_COLUMNS = ("t", "x", "y", "z", "qw", "qx", "qy", "qz")
-ONBOARD = ("image", "state", "imu")  # all that a pilot is given
+ONBOARD = ("image", "state", "imu", "first")  # all that a pilot is given
 
 
 class Flight(NamedTuple):
@@ -23,6 +23,7 @@ class Flight(NamedTuple):
     time_s: float
     path_m: float
     min_clearance_m: float
+    passes: NDArray[np.float64]  # as `Ended.passes`, a row for each of the map's gates
     draws: dict[str, NDArray[np.float64]]  # the randomised values, by config key
     track: dict[str, NDArray[np.generic]]  # a row for every control step, first and last included
 
@@ -44,7 +45,7 @@ def fly(
     while left:
         if record:
             note(range(num_envs), env.steps / cfg.control_hz, np.hstack([env.fleet.pos, env.fleet.quat]), obs)
-        step = env.step(pilot({name: obs[name] for name in ONBOARD}))
+        step = env.step(pilot({name: obs[name] for name in ONBOARD if name in obs}))
         obs, ended = step.obs, step.ended
         if record:
             note(ended.ids.tolist(), ended.time_s, ended.pose, ended.obs)
@@ -59,6 +60,7 @@ def fly(
                     float(ended.time_s[row]),
                     float(ended.path_m[row]),
                     float(ended.min_clearance_m[row]),
+                    ended.passes[row, : len(trials[trial].scene.gates)],
                     {name: values[row] for name, values in ended.draws.items()},
                     {name: np.stack([entry[name] for entry in rows]) for name in record},
                 )

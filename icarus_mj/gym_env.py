@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from icarus_mj.config import load_config
 from icarus_mj.env import Ended, Env, EnvConfig, Observation
 from icarus_mj.errors import InputError
-from icarus_mj.tasks.navigate import Outcome
+from icarus_mj.tasks.endings import Outcome
 
 OUTCOME_NAMES = np.array([outcome.name for outcome in Outcome], object)
 

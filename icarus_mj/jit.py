@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
+from numba.core.caching import UserProvidedCacheLocator
 
 from icarus_mj.paths import ROOT
 
@@ -47,16 +47,27 @@ def parallel_kernel(function: Function) -> Function:
     return _cached(function, parallel=True)
 
 
+class Locator(UserProvidedCacheLocator):
+    """Names a kernel's cache folder after all the project's sources that its module imports.
+
+    Numba notices edits to a kernel's own file only, and would run stale code after a helper changed. The install's
+    path is left out, so that environments with the same sources compile them once.
+    """
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return _digest(Path(py_file))
+
+
 def _cached(function: Function, parallel: bool) -> Function:
-    # Numba notices edits to a kernel's own file only, and would run stale code after a helper changed.
-    # So each kernel is cached in a folder named after all the project's sources that its module imports.
-    users_choice = numba.config.CACHE_DIR
-    folder = Path(users_choice or platformdirs.user_cache_dir("icarus-mj"))
-    numba.config.CACHE_DIR = str(folder / _digest(Path(sys.modules[function.__module__].__file__ or "")))
+    config = numba.config
+    users_choice = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    config.CACHE_DIR = config.CACHE_DIR or platformdirs.user_cache_dir("icarus-mj")
+    config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
     try:
         return numba.njit(cache=True, nogil=True, parallel=parallel, **_OPTIONS)(function)
     finally:
-        numba.config.CACHE_DIR = users_choice
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users_choice
 
 
 @cache

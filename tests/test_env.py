@@ -8,9 +8,9 @@ from icarus_mj import Env, EnvConfig, InputError, generate, load_map
 from icarus_mj.config import load_config
 from icarus_mj.episodes import Trial, assigned
 from icarus_mj.flights import fly
-from icarus_mj.tasks import navigate
-from icarus_mj.tasks.frames import body_axes_h, to_heading, yaw_and_up
-from icarus_mj.tasks.navigate import Outcome
+from icarus_mj.tasks import endings, observations
+from icarus_mj.tasks.endings import Outcome
+from icarus_mj.tasks.frames import body_axes_h, heading, rotation, to_heading
 
 
 def make(*overrides, num_envs=8, **options):
@@ -36,7 +36,9 @@ def run(env, steps, obs=None):
 
 def test_frames_agree_with_scipy():
     attitudes = Rotation.random(50, np.random.default_rng(0))
-    yaw, up_b = yaw_and_up(torch.from_numpy(attitudes.as_quat(scalar_first=True)))
+    axes = rotation(torch.from_numpy(attitudes.as_quat(scalar_first=True)))
+    yaw, up_b = heading(axes), axes[:, 2]
+    assert np.allclose(axes, attitudes.as_matrix())
     np.testing.assert_allclose(yaw, attitudes.as_euler("ZYX")[:, 0], atol=1e-9)
     np.testing.assert_allclose(to_heading(body_axes_h(up_b), -yaw).mT, attitudes.as_matrix(), atol=1e-9)
 
@@ -69,7 +71,7 @@ def test_a_thin_wall_stops_a_fast_vehicle_and_a_touch_spoils_an_arrival(write_ma
     )
     assert fast.outcome == Outcome.collision and np.diff(fast.track["pose"][-2:, 1]) > 3
     yes = torch.tensor([True])
-    assert navigate.outcome(~yes, torch.tensor([-0.01]), reached=yes, inside=yes, late=yes) == Outcome.collision
+    assert endings.outcome(~yes, torch.tensor([-0.01]), reached=yes, inside=yes, late=yes) == Outcome.collision
 
 
 def test_every_episode_draws_its_own_world_start_looks_vehicle_and_wind():
@@ -101,7 +103,7 @@ def test_resets_give_the_new_episodes_first_view_and_keep_the_last_one():
     for step in results:
         assert (step.terminated | step.truncated).nonzero()[:, 0].tolist() == step.ended.ids.tolist()
         assert torch.allclose(sum(step.terms.values()), step.reward)
-        assert (step.ended.obs["state"][:, navigate.LAST_ACTION] == torch.tensor([6, 1, 0, 0])).all()
+        assert (step.ended.obs["state"][:, observations.LAST_ACTION] == torch.tensor([6, 1, 0, 0])).all()
     step = next(step for step in results if len(step.ended.ids))
     world, fresh = step.ended.ids[0], make()
     fresh.episode[world] = 1

@@ -16,13 +16,13 @@ from icarus_mj.env import Env, EnvConfig, Step
 from icarus_mj.episodes import endless
 from icarus_mj.physics.fleet import FleetConfig
 from icarus_mj.planning.planner import Advice, Planner
-from icarus_mj.policy.actor import PARTS, Actor, split_cells
+from icarus_mj.policy.actor import Actor
+from icarus_mj.policy.cells import PARTS, split_cells
 from icarus_mj.policy.heads import CELL, Mixture, Steering, cell_rays, to_body
 from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
 from icarus_mj.rendering import nearness
-from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.renderer import Renderer
-from icarus_mj.tasks import navigate
+from icarus_mj.tasks.observations import Sensed, state
 from randomization.streams import Keys, episode_keys, fork
 from train.scatter import Array, scatter
 
@@ -50,7 +50,7 @@ class Teacher:
         assert isinstance(actor.head, Steering)
         self._cfg, self._run, self._actor, self._head = cfg, run, actor, actor.head
         rates = {"control_hz": CONTROL_HZ, "physics_hz": FleetConfig.physics_hz}
-        unseen = dataclasses.replace(run, num_envs=LESSON, camera=CameraConfig(CELL, CELL), quality="fast", **rates)  # type: ignore[arg-type]
+        unseen = dataclasses.replace(run, num_envs=LESSON, images=False, renderer="builtin", **rates)  # type: ignore[arg-type]
         self.env = Env(unseen, endless(run.world, run.seed, "imitation"))
         self.env.reset()
         self._renderer = Renderer(self.env.worlds, run.quality, run.looks, run.imaging, self.env.source.split)
@@ -72,7 +72,7 @@ class Teacher:
             there = self._lesson(fork(keys, "elsewhere"), elsewhere, elsewhere, elsewhere)
             mirrors = [_mirrored(each, self._run.camera.width // CELL) for each in (here, there) if actor.mirrors]
             for lesson in (here, there, *mirrors):
-                lesson["seen"] = actor.edges(lesson.pop("image"))
+                lesson["seen"] = actor.perceive(lesson.pop("image"))
                 lessons.append(lesson)
             flown.append(env.step(self._head.likeliest_action(actor(here["seen"], here["state"])[0], here["state"])))
         return {name: torch.cat([lesson.pop(name) for lesson in lessons]) for name in list(here)}, flown
@@ -82,11 +82,12 @@ class Teacher:
         ids = np.arange(LESSON)
         self._renderer.dress(ids, keys)
         frames = self._renderer.draw(self._run.camera, ids, camera, segmentation=False)
-        known = (estimate, self.env.worlds.goal, self.env.last_action)
+        known = self.env.sensed()
+        known = Sensed(torch.as_tensor(estimate).to(known.pos), known.imu, known.last_action, known.goal, known.gates)
         pos, quat, vel_w = (np.ascontiguousarray(part) for part in np.split(motion[:, :10], [3, 7], axis=1))
         return {
             "image": torch.from_numpy(frames.rgb),
-            "state": navigate.state(*map(torch.from_numpy, known)).float(),
+            "state": state(known, self._run.task).float(),
             "nearness": split_cells(torch.from_numpy(nearness.nearness(frames.depth))),
             **self._labels(self._planner.advise(self._directions, pos, quat, vel_w)),
         }

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from icarus_mj.env import Env, Step
-from icarus_mj.policy.actor import Actor, split_cells
+from icarus_mj.policy.actor import Actor
+from icarus_mj.policy.cells import split_cells
 from icarus_mj.policy.normalizer import Normalizer
-from icarus_mj.tasks.navigate import Outcome
+from icarus_mj.tasks.endings import Outcome
 from randomization.curriculum import Curriculum
 from train.config import TrainConfig, stage_configs
 from train.critic import Critic, critic_input
@@ -39,7 +40,7 @@ class Rollouts:
         ppo, steps = self.cfg.ppo, []
         for t in range(ppo.horizon):
             obs = self.obs
-            seen = torch.cat([actor.edges(images) for images in obs["image"].split(CHUNK)])
+            seen = torch.cat([actor.perceive(images) for images in obs["image"].split(CHUNK)])
             policy = actor(seen, obs["state"])[0]
             if anchor:
                 before = anchor(seen, obs["state"])[0]

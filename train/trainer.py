@@ -11,8 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from icarus_mj.policy.actor import Actor
-from icarus_mj.policy.file import Policy
+from icarus_mj.policy.file import Policy, build_actor
 from randomization.streams import episode_keys
 from train.config import TrainConfig
 from train.critic import Critic, critic_input
@@ -32,7 +31,7 @@ class Trainer:
         limits = torch.from_numpy(np.stack([fleet.action_low, fleet.action_high, fleet.hover_action]))
         with torch.random.fork_rng():
             torch.manual_seed(self._seed("weights", 0))
-            self.actor = Actor(cfg.policy, cfg.camera, cfg.action, limits)
+            self.actor = build_actor(cfg.policy, cfg, limits, self.rollouts.obs["state"].shape[1])
             self.critic = Critic(critic_input(self.rollouts.obs).shape[1])
         if init:
             self.actor.load_state_dict({**init.actor.state_dict(), "head.limits": self.actor.head.limits})
@@ -81,7 +80,7 @@ class Trainer:
         for number, rows in enumerate(order, self.updates * len(order)):
             rate = cfg.learning_rate * min((number + 1) / WARMUP, 1 - number / (self.imitation_updates * len(order)))
             batch = {name: column.index_select(0, rows) for name, column in samples.items()}
-            policy, near = self.actor(batch["seen"], batch["state"])
+            policy, near, _ = self.actor(batch["seen"], batch["state"])
             yield self._step_actor(*imitation_loss(cfg, policy, batch), near, batch, cfg.nearness_weight, rate)
         self._anchor.load_state_dict(self.actor.state_dict())
 
@@ -104,7 +103,7 @@ class Trainer:
             self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
             yield {"critic/loss": value_loss.item()}
             if ready:
-                policy, near = self.actor(batch["seen"], batch["state"])
+                policy, near, _ = self.actor(batch["seen"], batch["state"])
                 yield self._step_actor(*ppo_loss(cfg, policy, batch, anneal), near, batch, cfg.nearness_weight, rate)
         # Only now, or the old and new log-probabilities would come from differently scaled inputs.
         self.critic.normalizer.update(samples["critic"])
@@ -120,7 +119,7 @@ class Trainer:
         nearness_weight: float,
         rate: float,
     ) -> dict[str, float]:
-        terms["nearness"] = F.smooth_l1_loss(near, batch["nearness"], beta=0.05)
+        terms["nearness"] = F.smooth_l1_loss(near["nearness"], batch["nearness"], beta=0.05)
         self._actor_optimizer.step(loss + nearness_weight * terms["nearness"], rate)
         return {
             f"{self.stage}/learning_rate": rate,

@@ -7,7 +7,7 @@ import numpy as np
 from icarus_mj.env import EnvConfig
 from icarus_mj.episodes import Layouts, Trial
 from icarus_mj.flights import Pilot, fly
-from icarus_mj.tasks.navigate import Outcome
+from icarus_mj.tasks.endings import Outcome
 from randomization.streams import episode_keys
 from randomization.wind import MAX_WIND_M_S
 

@@ -19,7 +19,7 @@ from icarus_mj.scene.geoms import BOX, CYLINDER, ELLIPSOID, SPHERE, TRIANGLE, mo
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.tree import SEARCH, begin_search, next_near
 from icarus_mj.scene.worlds import Worlds, rows_of
-from icarus_mj.tasks.frames import body_axes_h, to_heading, yaw_and_up
+from icarus_mj.tasks.frames import body_axes_h, heading, rotation, to_heading
 
 SAMPLES, HORIZON_S = 6, 0.75
 # Further samples that only discourage pointing at things. A pilot with a camera should turn early and gently.
@@ -58,7 +58,8 @@ class Planner:
         """Scores unit directions (K, 3), given in the body frame, for a vehicle in each world."""
         worlds, cruise = self._worlds, self._cruise
         self._plan()
-        yaw, up_b = yaw_and_up(torch.from_numpy(quat).float())
+        axes = rotation(torch.from_numpy(quat)).float()
+        yaw, up_b = heading(axes), axes[:, 2]
         directions_h = directions_b @ body_axes_h(up_b)
         commands_w = cruise * to_heading(directions_h, -yaw).mT.contiguous()
         offset = torch.from_numpy(worlds.goal - pos).float()

@@ -1,121 +1,72 @@
-"""The policy's network.
-
-Convolutions describe each 8×8 cell of the image. One small network then judges every cell, from that
-description, a summary of the whole view and the vehicle's state, and the cell's direction. What is learned
-about an obstacle in one place thus holds in every other, which is why minutes of training are enough.
-"""
+"""What every policy's network has in common."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from icarus_mj.env import Observation
-from icarus_mj.policy import edges
-from icarus_mj.policy.heads import CELL, Head, Mixture, Steering, cell_rays, to_body
-from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
+from icarus_mj.policy.heads import Head, Mixture
 from icarus_mj.policy.normalizer import Normalizer
-from icarus_mj.rendering import nearness
-from icarus_mj.rendering.camera import CameraConfig
-from icarus_mj.tasks.frames import body_axes_h
-from icarus_mj.tasks.navigate import GOAL_H, LAST_ACTION, UP_B, VEL_H
 
 BATCH = 64  # of `act`
-PARTS = CELL // nearness.CELL  # a cell's side, in the cells of the nearness grid
-NARROW = 8  # channels that each cell sends to the summary, and gets back
-GEOMETRY = 8  # a cell's direction; how well that agrees with the velocity and the goal; and how far it is aside of each
 
 
 @dataclass
 class PolicyConfig:
+    network: str = field(default="cells", metadata={"choices": ("cells", "dense")})
     channels: int = field(default=32, metadata={"min": 1, "max": 512})
     blocks: int = field(default=3, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
-    summary: int = field(default=64, metadata={"min": 1, "max": 4096})
-    hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # of the network that judges a cell
+    summary: int = field(default=64, metadata={"min": 1, "max": 4096})  # the features of the whole view
+    hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # cells: of the network that judges a cell
+    layers: list[int] = field(default_factory=lambda: [128, 128], metadata={"min": 1, "max": 4096})  # dense: widths
+    memory: int = field(default=0, metadata={"min": 0, "max": 1024})  # dense: the width of a GRU before them
+    log_std: float = field(default=-1.0, metadata={"min": -5, "max": 2})  # of exploration, at first
 
 
-def split_cells(grid: Tensor) -> Tensor:
-    """A grid (N, H, W) at the nearness grid's resolution as (N, cells, PARTS²)."""
-    return grid.unflatten(2, (-1, PARTS)).unflatten(1, (-1, PARTS)).transpose(2, 3).flatten(3).flatten(1, 2)
+class Output(NamedTuple):
+    policy: Mixture
+    guesses: dict[str, Tensor]  # of the auxiliary heads
+    memory: Tensor
 
 
 class Actor(nn.Module):
-    """`limits` (3, A) are the lowest action, the highest, and the one that hovers."""
+    head: Head
+    mirrors = False  # whether it also learns from mirror images
 
-    directions_b: Tensor
-
-    def __init__(self, cfg: PolicyConfig, camera: CameraConfig, action: str, limits: Tensor) -> None:
+    def __init__(self, cfg: PolicyConfig, states: int) -> None:
         super().__init__()
-        self.cfg = cfg
-        rays = cell_rays(camera)
-        cells, actions = rays.shape[0] * rays.shape[1], limits.shape[1]
-        states = LAST_ACTION.start + actions
-        self.register_buffer("directions_b", to_body(rays.flatten(0, 1), camera), persistent=False)
-        self.normalizer = Normalizer(states)
-        self.edges = edges.Edges()
-        self.stem = nn.Conv2d(edges.CHANNELS, cfg.channels, 4, stride=2, padding=1, bias=False)
-        self.place = nn.Parameter(torch.zeros(*rays.shape[:2], cfg.channels))
-        self.orient = nn.Linear(GEOMETRY, cfg.channels, bias=False)
-        self.blocks = nn.ModuleList(nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks))
-        self.narrow = nn.Linear(cfg.channels, NARROW, bias=False)
-        self.gather = nn.Linear(cells * NARROW + states, cfg.summary)
-        self.think = nn.Linear(cfg.summary, cfg.summary)
-        self.scatter = nn.Linear(cfg.summary, cells * NARROW)
-        self.broadcast = nn.Linear(cfg.summary, cfg.hidden)
-        self.judge = nn.Linear(cfg.channels + NARROW + GEOMETRY, cfg.hidden, bias=False)
-        self.refine = nn.Linear(cfg.hidden, cfg.hidden)
-        self.output = nn.Linear(cfg.hidden, 1 + actions + PARTS**2)
-        self.output.weight.data *= 0.1
-        self.output.bias.data.zero_()
-        for layer in (self.orient, self.judge):  # stored by columns, their gradients take a faster product
-            layer.weight.data = layer.weight.data.T.contiguous().T
-        self.mirrors = action.startswith("velocity") and camera.symmetric
-        self.head = Steering(limits, camera) if action.startswith("velocity") else Head(limits)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.cfg, self.normalizer, self._carried = cfg, Normalizer(states), torch.zeros(0, cfg.memory)
 
-    def forward(self, seen: Tensor, state: Tensor) -> tuple[Mixture, Tensor]:
-        """From `edges(image)`: the action's distribution, and a guess (N, cells, PARTS²) at nearness."""
-        geometry = self._geometry(state)
-        where = self.orient(geometry).unflatten(1, self.place.shape[:2]) + self.place
-        x = self.stem(seen.permute(0, 3, 1, 2) / edges.UNIT).add_(where.permute(0, 3, 1, 2)).relu_()
-        for block in self.blocks:
-            x = x + block(x).relu_()
-        cells = x.permute(0, 2, 3, 1).flatten(1, 2)
+    def perceive(self, image: Tensor) -> Tensor:
+        """The fixed first layer, if there is one. Rollouts store its answer in place of the image."""
+        return image
 
-        summary = self.gather(torch.cat([self.narrow(cells).flatten(1), self.normalizer(state)], 1)).relu()
-        summary = summary + self.think(summary).relu()
-        context = self.scatter(summary).unflatten(1, (-1, NARROW))
-        hidden = self.judge(torch.cat([cells, context, geometry], 2)).add_(self.broadcast(summary)[:, None]).relu_()
-        hidden = hidden + self.refine(hidden).relu()
-        outputs, near = self.output(hidden).split([self.output.out_features - PARTS**2, PARTS**2], 2)
-        return self.head.mixture(outputs), 0.3 + 0.1 * near
+    def forward(self, seen: Tensor, state: Tensor, memory: Tensor | None = None, first: Tensor | None = None) -> Output:
+        """With `memory` (N, M), the rows are T steps of N worlds, step by step; `first` marks episodes' first steps."""
+        raise NotImplementedError
+
+    def decide(self, image: Tensor, state: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """One step without exploration: the actions, and the next memory. An episode's first memory is zero."""
+        output = self(self.perceive(image), state, memory)
+        return self.head.likeliest_action(output.policy, state), output.memory
 
     @torch.no_grad()
     def act(self, obs: Observation) -> Tensor:
-        """The most likely actions. It works in padded batches of one size, since size changes rounding."""
-        count, actions = len(obs["state"]), []
-        for first in range(0, count, BATCH):
-            rows = torch.arange(first, first + BATCH).clamp(max=count - 1)
-            image, state = (torch.as_tensor(obs[name]).index_select(0, rows) for name in ("image", "state"))
-            actions.append(self.head.likeliest_action(self._considered(image, state), state))
-        return torch.cat(actions)[:count]
+        """`decide` for the next observation of the same worlds, in batches of one size, since size changes rounding."""
+        device, count, decided = self.head.limits.device, len(obs["state"]), []
+        inputs = [torch.as_tensor(each, device=device) for each in (image_of(obs), obs["state"])]
+        memory = inputs[1].new_zeros(count, self.cfg.memory)
+        if self.cfg.memory and len(self._carried) == count:
+            memory = self._carried * ~torch.as_tensor(obs["first"], device=device)[:, None]
+        for begin in range(0, count, BATCH):
+            rows = torch.arange(begin, begin + BATCH, device=device).clamp(max=count - 1)
+            decided.append(self.decide(*(each.index_select(0, rows) for each in (*inputs, memory))))
+        actions, self._carried = (torch.cat(parts)[:count] for parts in zip(*decided, strict=True))
+        return actions
 
-    def _considered(self, image: Tensor, state: Tensor) -> Mixture:
-        """A steering policy also looks at the mirror image, since what it misses there is partly different."""
-        policy, columns = self(self.edges(image), state)[0], self.place.shape[1]
-        if not self.mirrors:
-            return policy
-        other = self(self.edges(image.flip(2)), mirror_state(state))[0]
-        log_weights = (policy.log_weights + mirror_cells(other.log_weights, columns)) / 2
-        return Mixture(
-            log_weights.log_softmax(1), (policy.means + mirror_values(other.means, columns)) / 2, policy.log_std
-        )
 
-    def _geometry(self, state: Tensor) -> Tensor:
-        axes = body_axes_h(state[:, UP_B])
-        vel, goal = state[:, VEL_H] / Steering.SPEED_M_S, state[:, GOAL_H]
-        up = vel.new_tensor([0.0, 0.0, 1.0]).expand_as(vel)
-        left = torch.linalg.cross(up, vel)
-        wishes_h = torch.stack([vel, goal, left, torch.linalg.cross(vel, left), torch.linalg.cross(up, goal)], 2)
-        geometry = self.directions_b @ (3.0 * torch.cat([axes, axes @ wishes_h], 2))
-        return geometry.sub_(geometry.new_tensor([2.4, 0, 0, 2.4, 2.4, 0, 0, 0]))  # about zero mean and unit size
+def image_of(obs: Observation) -> Tensor:
+    """The images, or where none are drawn, an empty row for each world."""
+    return obs["image"] if "image" in obs else obs["state"][:, :0]

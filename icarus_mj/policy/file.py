@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
+from operator import attrgetter
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,17 +15,27 @@ from icarus_mj.env import EnvConfig, Observation
 from icarus_mj.errors import InputError
 from icarus_mj.paths import ASSETS
 from icarus_mj.policy.actor import Actor, PolicyConfig
+from icarus_mj.policy.cells import CellActor
+from icarus_mj.policy.dense import DenseActor
 from icarus_mj.vehicle.actions import ActionConfig
 
 SHIPPED, DEFAULT_POLICY = ASSETS / "policies", "navigator"
 RUNS, BEST, LAST = Path("runs"), "best.pt", "last.pt"
 # What a policy cannot fly without. Its training's wind, looks and randomisation are not among these, so that
 # every policy is scored under the same conditions.
-INTERFACE = ("airframe", "control_hz", "physics_hz", "camera", *(f.name for f in dataclasses.fields(ActionConfig)))
+INTERFACE = (
+    "airframe",
+    "control_hz",
+    "physics_hz",
+    "images",
+    "camera",
+    *(f.name for f in dataclasses.fields(ActionConfig)),
+)
+TASK_INTERFACE = ("name", "observations", "look_ahead")
 
 
 class Policy(NamedTuple):
-    """Call it with a batch of observations for actions without exploration noise."""
+    """Call it with each batch of observations in turn, for actions without exploration noise."""
 
     actor: Actor
     interface: dict[str, Any]
@@ -40,21 +51,25 @@ class Policy(NamedTuple):
         return cfg
 
     def require_fit(self, cfg: EnvConfig) -> None:
-        camera = self.interface["camera"]
-        for key, own, asked in (
-            ("action", self.interface["action"], cfg.action),
-            ("camera.width", camera["width"], cfg.camera.width),
-            ("camera.height", camera["height"], cfg.camera.height),
-        ):
-            if asked != own:
+        trained = load_config(EnvConfig, self.interface)
+        for key in ("action", "images", "camera.width", "camera.height", *(f"task.{name}" for name in TASK_INTERFACE)):
+            if (asked := attrgetter(key)(cfg)) != (own := attrgetter(key)(trained)):
                 raise InputError(f"{key} cannot be {asked}: {self.path} was trained with {own}")
+
+
+def build_actor(policy: PolicyConfig, cfg: EnvConfig, limits: Tensor, states: int) -> Actor:
+    """`limits` (3, A) are the lowest action, the highest, and the one that hovers. `states` is the state's length."""
+    if policy.network == "cells":
+        return CellActor(policy, cfg.camera, cfg.action, limits, states)
+    return DenseActor(policy, cfg.camera if cfg.images else None, limits, states)
 
 
 def policy_content(actor: Actor, cfg: EnvConfig, **notes: Any) -> dict[str, Any]:
     """What `storage.save` writes for a policy. `notes` are plain data about where it came from."""
     settings = dataclasses.asdict(cfg)
     return {
-        "interface": {key: settings[key] for key in INTERFACE},
+        "interface": {key: settings[key] for key in INTERFACE}
+        | {"task": {key: settings["task"][key] for key in TASK_INTERFACE}},
         "policy": dataclasses.asdict(actor.cfg),
         "weights": actor.state_dict(),
         "notes": notes,
@@ -67,7 +82,8 @@ def load_policy(name: str | PathLike[str] = DEFAULT_POLICY) -> Policy:
     content = storage.load(path)
     try:
         cfg, weights = load_config(EnvConfig, content["interface"]), content["weights"]
-        actor = Actor(load_config(PolicyConfig, content["policy"]), cfg.camera, cfg.action, weights["head.limits"])
+        network = load_config(PolicyConfig, content["policy"])
+        actor = build_actor(network, cfg, weights["head.limits"], len(weights["normalizer.mean"]))
         actor.load_state_dict(weights)
     except (InputError, KeyError, TypeError, RuntimeError) as error:
         raise InputError(f"{path}: not a whole policy: {error}") from None

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.frames import body_axes_h
-from icarus_mj.tasks.navigate import UP_B
+from icarus_mj.tasks.observations import UP_B
 
 CELL = 8  # pixels a side
 
@@ -35,7 +35,7 @@ class Mixture(NamedTuple):
     def sample(self, generator: torch.Generator) -> Choice:
         component = torch.multinomial(self.log_weights.exp(), 1, generator=generator)[:, 0]
         mean = self._mean(component)
-        return Choice(component, mean + self.log_std.exp() * torch.randn(mean.shape, generator=generator))
+        return Choice(component, mean + self.log_std.exp() * torch.empty_like(mean).normal_(generator=generator))
 
     def log_prob(self, choice: Choice) -> Tensor:
         deviation = (choice.values - self._mean(choice.component)) / self.log_std.exp()
@@ -72,15 +72,15 @@ class Head(nn.Module):
     limits: Tensor
     SPAN = 0.25  # of an action's range, for a value of 1
 
-    def __init__(self, limits: Tensor) -> None:
+    def __init__(self, limits: Tensor, log_std: float) -> None:
         super().__init__()
         self.register_buffer("limits", limits.float().clone())
-        self.log_std = nn.Parameter(torch.full((limits.shape[1],), -1.0))
+        self.log_std = nn.Parameter(torch.full((limits.shape[1],), log_std))
 
     def mixture(self, cells: Tensor) -> Mixture:
         """From each cell's logit and values (N, K, 1 + D). Here the logits only weigh the cells' votes."""
         means = (cells[..., :1].softmax(1) * cells[..., 1:]).sum(1, keepdim=True)
-        return Mixture(torch.zeros(len(cells), 1), means, self.log_std)
+        return Mixture(means.new_zeros(means.shape[0], 1), means, self.log_std)
 
     def action(self, choice: Choice, state: Tensor) -> Tensor:
         return self._unclipped(choice, state).clamp(self.limits[0], self.limits[1])
@@ -99,8 +99,8 @@ class Steering(Head):
     rays: Tensor
     SPEED_M_S, SPEED_UNIT, YAW_UNIT, OFFSET_UNIT = 2.5, 0.6, 0.6, 0.4  # the offset's unit is in cells
 
-    def __init__(self, limits: Tensor, camera: CameraConfig) -> None:
-        super().__init__(limits)
+    def __init__(self, limits: Tensor, log_std: float, camera: CameraConfig) -> None:
+        super().__init__(limits, log_std)
         self.register_buffer("rays", cell_rays(camera).flatten(0, 1), persistent=False)
         self._camera, self._offset_unit = camera, self.OFFSET_UNIT * CELL * float(camera.optics[1])
 
@@ -111,7 +111,7 @@ class Steering(Head):
         """The mean over the likeliest cell and its eight neighbours, which flies more smoothly than it alone."""
         best = policy.log_weights.argmax(1)
         offsets = self.rays[:, 1:] - self.rays[best, None, 1:]
-        cells, columns = torch.arange(len(self.rays)), self._camera.width // CELL
+        cells, columns = torch.arange(len(self.rays), device=best.device), self._camera.width // CELL
         places = torch.stack([cells // columns, cells % columns], 1)
         near = (places - places[best, None]).abs().amax(2) <= 1
         values = policy.means + nn.functional.pad(offsets / self._offset_unit, (0, policy.means.shape[2] - 2))

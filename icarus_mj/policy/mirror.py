@@ -1,9 +1,8 @@
 """Swapping left and right, for policies that command velocities. A mirrored flight is as good as any other."""
 
-import torch
 from torch import Tensor
 
-from icarus_mj.tasks.navigate import GOAL_H, LAST_ACTION, RATE_B, UP_B, VEL_H
+from icarus_mj.tasks.observations import GOAL_H, LAST_ACTION, RATE_B, UP_B, VEL_H
 
 _SIDEWAYS = [part.start + 1 for part in (VEL_H, UP_B, GOAL_H, LAST_ACTION)]
 _TURNS = [RATE_B.start, RATE_B.start + 2, LAST_ACTION.start + 3]  # roll rate, yaw rate, and its command
@@ -24,4 +23,4 @@ def mirror_values(values: Tensor, columns: int) -> Tensor:
 
 
 def _negated(x: Tensor, indices: list[int]) -> Tensor:
-    return x * torch.tensor([-1.0 if i in indices else 1.0 for i in range(x.shape[-1])])
+    return x * x.new_tensor([-1.0 if i in indices else 1.0 for i in range(x.shape[-1])])

@@ -1,4 +1,4 @@
-"""One world: a table of geoms, with a start and a goal."""
+"""One world: a table of geoms, with a start, and a goal or gates."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -31,7 +31,17 @@ LIGHT = np.dtype(
     ],
     align=True,
 )
-NO_PATCHES, NO_KEYS = np.zeros(0, PATCH), np.zeros((0, 3), np.float32)
+GATE = np.dtype(
+    [
+        ("pos", "f8", (3,)),  # the centre of the opening
+        ("axes", "f8", (3, 3)),  # rows: the way through, the opening's left, and its up
+        ("half", "f8", (2,)),  # half the opening's width and height
+        ("round", "?"),  # the opening is an ellipse
+    ],
+    align=True,
+)
+MAX_GATES = 256
+NO_PATCHES, NO_KEYS, NO_GATES = np.zeros(0, PATCH), np.zeros((0, 3), np.float32), np.zeros(0, GATE)
 
 Color = tuple[float, float, float]
 
@@ -94,6 +104,8 @@ class Scene:
     goal_radius: float = 0.5  # m
     # (3,) unit. With it, the goal is the whole plane through `goal`, to be crossed this way inside `bounds`.
     goal_normal: NDArray[np.float64] | None = None
+    # (G,) GATE in the order of passing, in place of a goal. A gate that is passed again has another row.
+    gates: NDArray[np.void] = field(default_factory=lambda: NO_GATES)
     start_yaw: float = 0.0  # rad
     starts: NDArray[np.float64] | None = None  # (S, 3) of which each episode draws one; the goal shifts with it
     materials: tuple[Material, ...] = ()
@@ -120,8 +132,9 @@ class Scene:
 
     @cached_property
     def extent(self) -> NDArray[np.float64]:
-        """(2, 3) corners of the box around the starts, the goals and every geom but planes, within `bounds`."""
-        nodes, ends = self.shapes.nodes, [self.start, self.start if self.goal is None else self.goal]
+        """(2, 3) corners of the box around the starts, goals, gates and every geom but planes, within `bounds`."""
+        nodes = self.shapes.nodes
+        ends = np.vstack([self.start, self.start if self.goal is None else self.goal, self.gates["pos"]])
         if not (self.geoms["kind"] == PLANE).any():
             nodes = nodes[:1]
         low, high = (nodes[side].swapaxes(1, 2).reshape(-1, 3) for side in ("low", "high"))

@@ -6,12 +6,25 @@ The heading frame is the world's, turned about z so that x points where the nose
 import torch
 from torch import Tensor
 
+# Each entry of a rotation matrix, as a sum of products of its quaternion's parts.
+_ENTRIES = [
+    *("+ww+xx-yy-zz", "+xy+yx-wz-zw", "+xz+zx+wy+yw"),
+    *("+xy+yx+wz+zw", "+ww-xx+yy-zz", "+yz+zy-wx-xw"),
+    *("+xz+zx-wy-yw", "+yz+zy+wx+xw", "+ww-xx-yy+zz"),
+]
+_SIGNS = torch.tensor(
+    [[(f"+{a}{b}" in sum_) - (f"-{a}{b}" in sum_) for sum_ in _ENTRIES] for a in "wxyz" for b in "wxyz"]
+)
 
-def yaw_and_up(quat: Tensor) -> tuple[Tensor, Tensor]:
-    """The heading (N,) of wxyz attitudes, and the world's z in the body frame (N, 3)."""
-    w, x, y, z = quat.unbind(-1)
-    yaw = torch.atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
-    return yaw, torch.stack([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)], -1)
+
+def rotation(quat: Tensor) -> Tensor:
+    """The matrices (N, 3, 3) of unit wxyz attitudes, so that `vectors_w @ rotation` are `vectors_b`."""
+    return ((quat[:, :, None] * quat[:, None]).flatten(1) @ _SIGNS.to(quat)).unflatten(1, (3, 3))
+
+
+def heading(axes: Tensor) -> Tensor:
+    """The yaw (N,) of `rotation`s."""
+    return torch.atan2(axes[:, 1, 0], axes[:, 0, 0])
 
 
 def to_heading(vectors_w: Tensor, yaw: Tensor) -> Tensor:

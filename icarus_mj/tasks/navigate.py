@@ -1,74 +1,79 @@
-"""Reach the goal without a touch: observations, reward terms and endings."""
+"""Reach the goal without a touch."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from enum import IntEnum
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from icarus_mj.tasks.frames import to_heading, yaw_and_up
+from icarus_mj.errors import InputError
+from icarus_mj.scene.worlds import Worlds
+from icarus_mj.tasks.config import MAX_LOOK_AHEAD, TaskConfig
+from icarus_mj.tasks.endings import inside
+from randomization.streams import Keys
 
-# Columns of the `state` observation. All of it comes from the noisy estimate.
-VEL_H, UP_B, RATE_B, GOAL_H, GOAL_M, LAST_ACTION = (
-    slice(0, 3),
-    slice(3, 6),
-    slice(6, 9),
-    slice(9, 12),  # unit length
-    slice(12, 14),  # the goal's range and height above the vehicle
-    slice(14, None),
-)
-MAX_GOAL_RANGE_M, MAX_GOAL_HEIGHT_M = 8.0, 2.0  # so that a policy takes goals at any distance
-MAX_CLEARANCE_M = 2.0
+Ids = NDArray[np.int64]
+Start = tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]  # position, yaw and velocity
 
 
-class Outcome(IntEnum):
-    flying = 0
-    success = 1
-    collision = 2
-    timeout = 3
-    out_of_bounds = 4
-    diverged = 5
+class Progress(NamedTuple):
+    """What a step did toward the target that it began with. Each tensor has a row for each world."""
+
+    target: Tensor  # (N, 3)
+    normal: Tensor  # (N, 3)
+    passed: Tensor
+    finished: Tensor
+    inside: Tensor  # whether it is still in the arena
 
 
-@dataclass
-class TaskConfig:
-    rewards: dict[str, float] = field(
-        default_factory=lambda: {
-            "progress": 1.0,
-            "success": 3.0,
-            "crash": -15.0,
-            "proximity": -6.0,
-            "smoothness": -0.01,
-            "wind": 0.0,
-        }
-    )
-    cruise_m_s: float = field(default=2.35, metadata={"above": 0})  # flying faster earns no more progress
-    margin_m: float = field(default=0.35, metadata={"above": 0})  # the clearance at which `proximity` begins
-    start_jitter_m: float = field(default=0.5, metadata={"min": 0})
-    start_jitter_rad: float = field(default=0.4, metadata={"min": 0})
-    start_speed_m_s: float = field(default=1.0, metadata={"min": 0})  # the most, on each axis
+class Navigate:
+    """Keeps each world's target and limits on the device, and follows the vehicles' paths to them."""
 
-    def check(self) -> None:
-        for name in self.rewards.keys() - REWARDS.keys():
-            raise ValueError(f"rewards.{name} is not a reward term; the terms are {', '.join(REWARDS)}")
+    def __init__(self, cfg: TaskConfig, worlds: Worlds, device: torch.device) -> None:
+        self.cfg, self._worlds, self._device = cfg, worlds, device
+        self.goal, self._normal = self._zeros(3), self._zeros(3)
+        self._bounds, self._radius, self.time_limit = self._zeros(2, 3), self._zeros(), self._zeros()
+        # For each gate that was passed: the time, the speed, and the angle from its normal in degrees. Else NaN.
+        self.passes = self._zeros(0, 3)
 
+    def load(self, ids: Ids) -> None:
+        """Takes over what `worlds` now holds there."""
+        worlds = self._worlds
+        for i in ids.tolist():
+            self._require_suitable(i)
+        for own, given in (
+            (self.goal, worlds.goal),
+            (self._normal, worlds.goal_normal),
+            (self._bounds, worlds.bounds),
+            (self._radius, worlds.goal_radius),
+            (self.time_limit, worlds.time_limit),
+        ):
+            own[ids] = torch.from_numpy(given[ids]).to(own)
 
-@dataclass
-class Transition:
-    """What happened to each vehicle in one control step. Every tensor is (N,) unless it says otherwise."""
+    def start(self, ids: Ids, keys: Keys, scattered: bool) -> Start:
+        return self._worlds.start[ids], self._worlds.start_yaw[ids], np.zeros((len(ids), 3))
 
-    dt_s: float
-    range_before_m: Tensor  # to the goal
-    range_m: Tensor
-    clearance_m: Tensor  # the least during the step, from the collision sphere
-    action_change: Tensor  # (N, A)
-    wind_m_s: Tensor  # where the vehicle is
-    outcome: Tensor
+    def gates_ahead(self, ids: Ids | slice) -> Tensor:
+        """As `Sensed.gates`."""
+        return self.goal.new_zeros(len(self.goal[ids]), MAX_LOOK_AHEAD, 6)
 
+    def advance(self, path: Tensor, end_s: Tensor, dt_s: float) -> Progress:
+        """`path` (N, K, 3) was flown in the `dt_s` up to `end_s` (N,)."""
+        arrived = reached(path - self.goal[:, None], self._radius, self._normal, self._bounds - self.goal[:, None])
+        return Progress(self.goal, self._normal, arrived, arrived, inside(path[:, -1], self._bounds))
 
-def inside(pos: Tensor, bounds: Tensor) -> Tensor:
-    return ((bounds[:, 0] <= pos) & (pos <= bounds[:, 1])).all(-1)
+    def counters(self) -> dict[str, Tensor]:
+        """What a checkpoint must hold, beyond what `load` restores."""
+        return {}
+
+    def _require_suitable(self, world: int) -> None:
+        if (scene := self._worlds.scenes[world]).goal is None:
+            advice = "it is a race track; set task.name=race" if len(scene.gates) else 'no site named "goal"'
+            raise InputError(f"{scene.name}: {advice}")
+
+    def _zeros(self, *shape: int) -> Tensor:
+        return torch.zeros(len(self._worlds), *shape, dtype=torch.float64, device=self._device)
 
 
 def reached(path: Tensor, radius: Tensor, normal: Tensor, bounds: Tensor) -> Tensor:
@@ -80,67 +85,6 @@ def reached(path: Tensor, radius: Tensor, normal: Tensor, bounds: Tensor) -> Ten
     # The nearest point to the goal on each physics step: a small goal is not jumped over.
     share = (-(path[:, :-1] * move).sum(-1) / move.square().sum(-1).clamp(min=1e-18)).clamp(0, 1)
     in_ball = (path[:, :-1] + share[..., None] * move).norm(dim=-1).amin(1) <= radius
-    if not normal.any():
-        return in_ball
     past = (path[:, -1] * normal).sum(-1)
     crossed = (past >= 0) & inside(path[:, -1] - past[:, None] * normal, bounds)
     return torch.where(normal.any(-1), crossed, in_ball)
-
-
-def outcome(diverged: Tensor, clearance_m: Tensor, reached: Tensor, inside: Tensor, late: Tensor) -> Tensor:
-    """Where several endings fall in one step, the later line wins: a touch spoils an arrival."""
-    result = torch.zeros(len(late), dtype=torch.int64)
-    result.masked_fill_(late, Outcome.timeout)
-    result.masked_fill_(~inside, Outcome.out_of_bounds)
-    result.masked_fill_(reached, Outcome.success)
-    result.masked_fill_(clearance_m <= 0, Outcome.collision)
-    return result.masked_fill_(diverged, Outcome.diverged)
-
-
-def progress(step: Transition, cfg: TaskConfig) -> Tensor:
-    """Metres gained on the goal."""
-    return (step.range_before_m - step.range_m).clamp(max=cfg.cruise_m_s * step.dt_s)
-
-
-def success(step: Transition, cfg: TaskConfig) -> Tensor:
-    return (step.outcome == Outcome.success).float()
-
-
-def crash(step: Transition, cfg: TaskConfig) -> Tensor:
-    """Any ending but success and the time limit."""
-    return ((step.outcome == Outcome.collision) | (step.outcome >= Outcome.out_of_bounds)).float()
-
-
-def proximity(step: Transition, cfg: TaskConfig) -> Tensor:
-    """Seconds, weighted by the square of how deep into the margin they were spent."""
-    return (1 - step.clearance_m / cfg.margin_m).clamp(0, 1).square() * step.dt_s
-
-
-def smoothness(step: Transition, cfg: TaskConfig) -> Tensor:
-    return step.action_change.square().sum(-1) * step.dt_s
-
-
-def wind(step: Transition, cfg: TaskConfig) -> Tensor:
-    """Metres of air that blew past. A negative weight keeps a policy from lingering in high wind."""
-    return step.wind_m_s * step.dt_s
-
-
-REWARDS: dict[str, Callable[[Transition, TaskConfig], Tensor]] = {
-    term.__name__: term for term in (progress, success, crash, proximity, smoothness, wind)
-}
-
-
-def state(estimate: Tensor, goal: Tensor, last_action: Tensor) -> Tensor:
-    """What a policy knows besides its image, from an estimate (N, 13) of position, attitude and rates."""
-    pos, quat, vel_w, rate_b = estimate.split([3, 4, 3, 3], -1)
-    yaw, up_b = yaw_and_up(quat)
-    vel_h, offset_h = to_heading(torch.stack([vel_w, goal - pos], 1), yaw).unbind(1)
-    distance = offset_h.norm(dim=-1, keepdim=True).clamp(min=1e-6)
-    goal_m = [distance.clamp(max=MAX_GOAL_RANGE_M), offset_h[:, 2:].clamp(-MAX_GOAL_HEIGHT_M, MAX_GOAL_HEIGHT_M)]
-    return torch.cat([vel_h, up_b, rate_b, offset_h / distance, *goal_m, last_action], -1)
-
-
-def privileged(quat: Tensor, vel_w: Tensor, wind_w: Tensor, mass_ratio: Tensor, clearance_m: Tensor) -> Tensor:
-    """True velocity and wind in the heading frame, mass and clearance (N, 8): for critics alone."""
-    motion_h = to_heading(torch.stack([vel_w, wind_w], 1), yaw_and_up(quat)[0]).flatten(1)
-    return torch.cat([motion_h, mass_ratio[:, None], clearance_m.clamp(0, MAX_CLEARANCE_M)[:, None]], -1)

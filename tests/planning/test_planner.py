@@ -7,8 +7,9 @@ from icarus_mj.episodes import Trial, assigned
 from icarus_mj.planning.planner import Planner
 from icarus_mj.policy.heads import cell_rays
 from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.tasks.endings import Outcome
 from icarus_mj.tasks.frames import body_axes_h
-from icarus_mj.tasks.navigate import UP_B, Outcome
+from icarus_mj.tasks.observations import UP_B
 from train.imitation import ImitationConfig
 
 # The directions to choose from. Just past a sharp bend, the way on can lie outside the policy's 90° view.

@@ -7,7 +7,7 @@ from torch.distributions import Categorical, Normal
 from icarus_mj import Env, EnvConfig, InputError, load_policy, storage
 from icarus_mj.policy.heads import Choice, Mixture
 from icarus_mj.policy.normalizer import Normalizer
-from icarus_mj.tasks.navigate import UP_B
+from icarus_mj.tasks.observations import UP_B
 
 
 def test_the_mixture_agrees_with_torch_distributions():

@@ -12,7 +12,9 @@ from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.scene.agile_flight import MOVING, RULES, STATIC
 from icarus_mj.scene.files import load_maps
 from icarus_mj.scene.worlds import Worlds
-from icarus_mj.tasks.navigate import GOAL_H, Outcome, reached
+from icarus_mj.tasks.endings import Outcome
+from icarus_mj.tasks.navigate import reached
+from icarus_mj.tasks.observations import GOAL_H
 
 TRACK = "csvtrajs/sway.csv"
 FILES = {

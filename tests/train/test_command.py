@@ -9,7 +9,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from icarus_mj import load_policy, storage
 from icarus_mj.policy.file import default_policy
-from icarus_mj.tasks.navigate import REWARDS
+from icarus_mj.tasks.config import DEFAULT_REWARDS
 from train import setup
 from train.ppo import main
 from train.trainer import Trainer
@@ -51,7 +51,9 @@ def test_a_run_leaves_all_that_it_promises(capsys):
     for name in ("best.pt", "last.pt", "imitation.pt"):
         load_policy(folder / name)
     board = EventAccumulator(str(folder / "tensorboard")).Reload()
-    assert {f"reward/{name}" for name in REWARDS} | {"imitation/regret", "ppo/kl"} <= set(board.Tags()["scalars"])
+    assert {f"reward/{name}" for name in DEFAULT_REWARDS["navigate"]} | {"imitation/regret", "ppo/kl"} <= set(
+        board.Tags()["scalars"]
+    )
     assert [event.value for event in board.Scalars("stage/ppo")] == [0, 0, 1, 1]
 
 

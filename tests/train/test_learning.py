@@ -64,7 +64,7 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
         geoms["rot"] *= np.outer(flip, flip)
         scenes.append(dataclasses.replace(scene, geoms=geoms, start=scene.start * flip, goal=scene.goal * flip))
     worlds.put(range(LESSON), scenes)
-    teacher.env.last_action *= [1, -1, 1, -1]
+    teacher.env.last_action *= torch.tensor([1, -1, 1, -1])
     motion *= [1, -1, 1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1]
     direct = teacher._lesson(keys, motion, motion, motion)
     # The planner's grid is not quite symmetric, and textures are not mirrored.

@@ -1,0 +1,65 @@
+"""A task is a list of named terms: what a policy is told, and what it is paid for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+Term = TypeVar("Term", bound=Callable[..., Any])
+
+MAX_LOOK_AHEAD = 3
+# Filled by `observations.py` and `rewards.py`, and by users.
+OBSERVATIONS: dict[str, Callable[..., Any]] = {}
+REWARDS: dict[str, Callable[..., Any]] = {}
+DEFAULT_OBSERVATIONS = {
+    "navigate": ["velocity", "up", "rates", "goal", "last_action"],
+    "race": ["body_velocity", "up", "rates", "accelerometer", "gates", "last_action"],
+}
+DEFAULT_REWARDS = {
+    "navigate": {"progress": 1.0, "success": 3.0, "crash": -15.0, "proximity": -6.0, "smoothness": -0.01},
+    "race": {"progress": 1.0, "gate": 2.0, "crash": -5.0},
+}
+
+
+def observation_term(function: Term) -> Term:
+    """Lets `task.observations` name a function from (`Sensed`, `TaskConfig`) to a tensor (N, k)."""
+    OBSERVATIONS[function.__name__] = function
+    return function
+
+
+def reward_term(function: Term) -> Term:
+    """Lets `task.rewards` weigh a function from (`Transition`, `TaskConfig`) to a tensor (N,)."""
+    REWARDS[function.__name__] = function
+    return function
+
+
+@dataclass
+class TaskConfig:
+    name: str = field(default="navigate", metadata={"choices": tuple(DEFAULT_REWARDS)})
+    observations: list[str] = field(default_factory=list)  # the terms of `state`; none means the task's own
+    rewards: dict[str, float] = field(default_factory=dict)  # weights, over the task's own; 0 turns a term off
+    look_ahead: int = field(default=2, metadata={"min": 1, "max": MAX_LOOK_AHEAD})  # gates that `gates` tells of
+    cruise_m_s: float = field(default=2.35, metadata={"above": 0})  # flying faster earns no more progress
+    margin_m: float = field(default=0.35, metadata={"above": 0})  # the clearance at which `proximity` begins
+    axis_sigma_m: float = field(default=1.0, metadata={"above": 0})  # the width of the `axis` bonus
+    axis_reach_m: float | None = field(default=None, metadata={"above": 0})  # from the gate, beyond which it is 0
+    # Crossing the next gate's plane outside its opening, but within this of its centre, counts as leaving the arena.
+    miss_m: float = field(default=0.0, metadata={"min": 0})
+    start_jitter_m: float = field(default=0.5, metadata={"min": 0})
+    start_jitter_rad: float = field(default=0.4, metadata={"min": 0})
+    start_speed_m_s: float = field(default=1.0, metadata={"min": 0})  # the most, on each axis
+    flying_starts: float = field(default=0.0, metadata={"min": 0, "max": 1})  # the share begun just past a gate
+
+    def check(self) -> None:
+        """Also writes in the task's own terms, so that a saved config names them all."""
+        from icarus_mj.tasks import observations, rewards  # noqa: F401  (they fill the tables, and import this)
+
+        self.observations = self.observations or list(DEFAULT_OBSERVATIONS[self.name])
+        self.rewards = DEFAULT_REWARDS[self.name] | self.rewards
+        for name in self.rewards.keys() - REWARDS.keys():
+            raise ValueError(f"rewards.{name} is not a reward term; the terms are {', '.join(REWARDS)}")
+        for name in set(self.observations) - OBSERVATIONS.keys():
+            raise ValueError(f"observations has no term {name!r}; the terms are {', '.join(OBSERVATIONS)}")
+        if not any(self.rewards.values()):
+            raise ValueError("rewards needs a weight other than 0")
+        if (absent := {"navigate": "gates", "race": "goal"}[self.name]) in self.observations:
+            raise ValueError(f"observations cannot hold {absent!r} in the {self.name} task")
