@@ -85,10 +85,10 @@ class CellActor(Actor):
 
     def _considered(self, image: Tensor, state: Tensor) -> Mixture:
         """A steering policy also looks at the mirror image, since what it misses there is partly different."""
-        policy, columns = self(self.edges(image), state)[0], self.place.shape[1]
+        policy, columns = self(self.edges.unrounded(image), state)[0], self.place.shape[1]
         if not self.mirrors:
             return policy
-        other = self(self.edges(image.flip(2)), mirror_state(state))[0]
+        other = self(self.edges.unrounded(image.flip(2)), mirror_state(state))[0]
         log_weights = (policy.log_weights + mirror_cells(other.log_weights, columns)) / 2
         return Mixture(
             log_weights.log_softmax(1), (policy.means + mirror_values(other.means, columns)) / 2, policy.log_std

@@ -34,6 +34,10 @@ class Edges(nn.Module):
         self.register_buffer("is_level", (torch.arange(CHANNELS) >= SLOPES).float(), persistent=False)
 
     def forward(self, image: Tensor) -> Tensor:
+        return self.unrounded(image).round_().to(torch.int8)
+
+    def unrounded(self, image: Tensor) -> Tensor:
+        """For flying. Rounding would turn the last bit, in which runtimes differ, into a whole level."""
         levels = image.float().add_(DARK).log_().permute(0, 3, 1, 2)
         x = nn.functional.conv2d(levels, self.filters, LIFT * self.is_level, stride=2, padding=1).permute(0, 2, 3, 1)
         x[:, 0, :, :SLOPES] = x[:, :, 0, :SLOPES] = 0.0  # those saw the padding
@@ -43,4 +47,4 @@ class Edges(nn.Module):
         x = x[:, :, ::2] + x[:, :, 1::2]
         typical = x.mean(1).mean(1) * self.is_level + TYPICAL_EDGE * (1 - self.is_level)
         rows = x.flatten(2).sub_(typical.repeat(1, x.shape[2])[:, None])
-        return rows.clamp_(-MOST, MOST).round_().to(torch.int8).view(x.shape)
+        return rows.clamp_(-MOST, MOST).view(x.shape)

@@ -1,0 +1,70 @@
+"""Runs an exported policy with numpy and onnxruntime alone.
+
+    policy = Exported("navigator.onnx")
+    inputs = {"image": rgb, "position": ..., ...} | policy.first()   # names in `policy.inputs`; others are ignored
+    action, memory = policy.step(inputs)
+
+`action` is in physical units and within its limits. Give it back as "last_action", and `memory` as "memory".
+For N worlds, `policy.step_batch` takes and gives the same with a leading N. From an `Env`, with
+`load_config(EnvConfig, policy.interface)` as its config, `icarus_mj.deploy.graph.raw_inputs(env, obs)` has all the
+inputs but "memory", which is zero wherever `obs["first"]`.
+"""
+
+import json
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import ArrayLike, NDArray
+
+from icarus_mj.errors import InputError
+
+FORMAT, KEY = 1, "icarus_mj"  # the description is JSON, under this key of the model's metadata
+MAX_FILE_BYTES = 1 << 30
+Floats = NDArray[np.float32]
+
+
+class Exported:
+    """`about` is the file's description, and `interface` the settings of the environment that it was trained for."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = path = Path(path)
+        if not path.is_file():
+            raise InputError(f"{path}: no such file; make one with python -m icarus_mj.deploy.export")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path}: an exported policy may hold at most {MAX_FILE_BYTES >> 30} GiB")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1  # waking threads costs more than they save
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+            self.about: dict[str, Any] = json.loads(self._session.get_modelmeta().custom_metadata_map[KEY])
+            newer = self.about["format"] > FORMAT
+        except Exception:  # onnxruntime's errors share no narrower base
+            raise InputError(f"{path}: damaged, or not an ONNX file from python -m icarus_mj.deploy.export") from None
+        if newer:
+            raise InputError(
+                f"{path}: it has format {self.about['format']}, and this release reads {FORMAT}; upgrade icarus-mj"
+            )
+        self.interface: dict[str, Any] = self.about["interface"]
+        self.inputs: dict[str, dict[str, Any]] = self.about["inputs"]
+        self.memory_size: int = self.inputs["memory"]["shape"][1] if "memory" in self.inputs else 0
+
+    def first(self) -> dict[str, Floats]:
+        """The last action and the memory with which a flight begins."""
+        return {"last_action": np.float32(self.about["action"]["hover"]), "memory": np.zeros(self.memory_size, "f4")}
+
+    def step(self, inputs: Mapping[str, ArrayLike]) -> tuple[Floats, Floats]:
+        """The action (A,) and the next memory (`memory_size`,), from one vehicle's inputs."""
+        feed = {name: np.asarray(inputs[name], entry["dtype"])[None] for name, entry in self.inputs.items()}
+        action, *memory = self._session.run(None, feed)
+        return action[0], memory[0][0] if memory else np.zeros(0, np.float32)
+
+    def step_batch(self, inputs: Mapping[str, ArrayLike]) -> tuple[Floats, Floats]:
+        """`step` for each row in turn, so that a row's result does not depend on the others."""
+        rows = zip(*(np.asarray(inputs[name]) for name in self.inputs), strict=True)
+        actions, memories = zip(*(self.step(dict(zip(self.inputs, row, strict=True))) for row in rows), strict=True)
+        return np.stack(actions), np.stack(memories)

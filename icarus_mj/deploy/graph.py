@@ -1,0 +1,139 @@
+"""A policy as one function of what a vehicle measures, and that function as a described ONNX model."""
+
+import json
+import logging
+import warnings
+from typing import Any
+
+import onnx
+import torch
+from torch import Tensor, nn
+
+from icarus_mj.deploy.exported import FORMAT, KEY
+from icarus_mj.env import Env, EnvConfig, Observation
+from icarus_mj.policy.file import Policy
+from icarus_mj.tasks.config import MAX_LOOK_AHEAD
+from icarus_mj.tasks.observations import Sensed, state
+from icarus_mj.vehicle.actions import MODES
+from icarus_mj.vehicle.load import load_airframe
+
+OPSET = 18
+FRAMES = {
+    "world": "z up, right-handed; any origin and heading",
+    "body": "x forward, y left, z up",
+    "heading": "the world's, turned about z so that x points where the nose does",
+    "camera": "rows from the top, columns from the left; pixel centres at whole numbers, as in OpenCV",
+}
+# Each input's unit, frame and meaning.
+INPUTS = {
+    "image": ("RGB, 0 to 255", "camera", "the newest frame, with the intrinsics under `camera`"),
+    "position": ("m", "world", "estimated"),
+    "attitude": ("unit quaternion, wxyz", "world", "estimated; it turns body vectors into the world's"),
+    "velocity": ("m/s", "world", "estimated"),
+    "rates": ("rad/s", "body", "estimated"),
+    "accelerometer": ("m/s²", "body", "specific force: +9.81 on z at rest"),
+    "gyro": ("rad/s", "body", "measured"),
+    "goal": ("m", "world", "the point to reach"),
+    "gates": ("m, then a unit vector", "world", "the centre and normal of each of the next gates"),
+    "last_action": ("as the action", "as the action", "the last one carried out; at first, `action.hover`"),
+    "memory": ("none", "none", "the last step's next_memory; at first, zero"),
+}
+UNITS = {"vx": "m/s", "vy": "m/s", "vz": "m/s", "roll": "rad", "pitch": "rad", "thrust": "m/s² of the nominal mass"}
+UNITS |= {f"{axis}_rate": "rad/s" for axis in ("roll", "pitch", "yaw")} | {f"rotor_{i}": "0 to 1" for i in range(4)}
+
+
+def raw_inputs(env: Env, obs: Observation) -> dict[str, Tensor]:
+    """Every input but "memory", with a row for each world, as the environment's last observation had them."""
+    sensed = env.sensed()
+    motion = {"position": sensed.pos, "attitude": sensed.quat, "velocity": sensed.vel_w, "rates": sensed.rate_b}
+    rest = {"accelerometer": sensed.imu[:, :3], "gyro": sensed.imu[:, 3:], "goal": sensed.goal, "gates": sensed.gates}
+    rest["last_action"] = sensed.last_action
+    inputs = {name: value.float().clone() for name, value in (motion | rest).items()}
+    return inputs | ({"image": obs["image"]} if "image" in obs else {})
+
+
+class Whole(nn.Module):
+    """Takes the inputs in `names`, for one vehicle. The policy's observations do not depend on the others."""
+
+    def __init__(self, policy: Policy, cfg: EnvConfig) -> None:
+        super().__init__()
+        self.actor, self._task = policy.actor, cfg.task
+        shapes = dict.fromkeys(INPUTS, (3,)) | {"attitude": (4,), "gates": (MAX_LOOK_AHEAD, 6)}
+        shapes |= {"last_action": (self.actor.head.limits.shape[1],), "memory": (self.actor.cfg.memory,)}
+        shapes["image"] = (cfg.camera.height, cfg.camera.width, 3) if cfg.images else (0,)
+        generator = torch.Generator().manual_seed(0)
+        self.example = {name: torch.rand(1, *shape, generator=generator) for name, shape in shapes.items()}
+        self.example["image"] = (255 * self.example["image"]).byte()
+        self.example["attitude"] = nn.functional.normalize(self.example["attitude"])
+        self.names = [name for name in INPUTS if self._uses(name)]
+
+    def forward(self, *values: Tensor) -> tuple[Tensor, ...]:
+        inputs = {name: torch.zeros_like(value) for name, value in self.example.items()}
+        inputs |= zip(self.names, values, strict=True)
+        action, memory = self.actor.decide(inputs["image"], self._state(inputs), inputs["memory"])
+        return (action, memory) if "memory" in self.names else (action,)
+
+    def _state(self, inputs: dict[str, Tensor]) -> Tensor:
+        estimate = torch.cat([inputs[name] for name in ("position", "attitude", "velocity", "rates")], 1)
+        imu = torch.cat([inputs["accelerometer"], inputs["gyro"]], 1)
+        return state(Sensed(estimate, imu, inputs["last_action"], inputs["goal"], inputs["gates"]), self._task)
+
+    def _uses(self, name: str) -> bool:
+        if name in ("image", "memory"):
+            return self.example[name].numel() > 0
+        # NaN passes through arithmetic, and the extremes trip comparisons.
+        changed = (self.example | {name: self.example[name] + change} for change in (torch.nan, 1e6, -1e6))
+        return any(not torch.equal(self._state(inputs), self._state(self.example)) for inputs in changed)
+
+
+def to_onnx(policy: Policy) -> onnx.ModelProto:
+    cfg = policy.env_config()
+    whole = Whole(policy, cfg).eval()
+    for library in ("torch.onnx", "onnxscript"):  # they warn of operators that no policy has, and of skipped folds
+        logging.getLogger(library).setLevel(logging.ERROR)
+    with torch.no_grad(), warnings.catch_warnings(action="ignore", category=FutureWarning):
+        program = torch.onnx.export(
+            whole,
+            tuple(whole.example[name] for name in whole.names),
+            input_names=whole.names,
+            output_names=["action", "next_memory"][: 1 + ("memory" in whole.names)],
+            opset_version=OPSET,
+            custom_translation_table={torch.ops.aten.hypot.default: _hypot},
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    for part in (model.graph, *model.graph.node, *model.graph.value_info):
+        del part.metadata_props[:]  # stack traces, with this machine's paths
+    onnx.helper.set_model_props(model, {KEY: json.dumps(_describe(policy, cfg, whole), indent=1)})
+    return model
+
+
+def _hypot(self: Any, other: Any) -> Any:
+    from onnxscript import opset18 as op
+
+    return op.Sqrt(op.Add(op.Mul(self, self), op.Mul(other, other)))
+
+
+def _describe(policy: Policy, cfg: EnvConfig, whole: Whole) -> dict[str, Any]:
+    airframe, camera, channels = load_airframe(cfg.airframe), cfg.camera, MODES[cfg.action][1]
+    inputs = {
+        name: {"shape": list(whole.example[name].shape), "dtype": whole.example[name].numpy().dtype.name}
+        | dict(zip(("unit", "frame", "meaning"), INPUTS[name], strict=True))
+        for name in whole.names
+    }
+    action = {"mode": cfg.action, "names": channels, "units": [UNITS[name] for name in channels]}
+    action["frame"] = "body" if cfg.action in ("rates", "rotors") else "heading"
+    optics = camera.optics.tolist()
+    calibration = {"width": camera.width, "height": camera.height, "lens": camera.lens}
+    calibration |= {"intrinsics": [1 / optics[0], 1 / optics[1], *optics[2:4]], "distortion": camera.distortion}
+    return {
+        "format": FORMAT,
+        "rate_hz": cfg.control_hz,
+        "inputs": inputs,
+        "action": action | dict(zip(("low", "high", "hover"), policy.actor.head.limits.tolist(), strict=True)),
+        "frames": FRAMES,
+        "camera": calibration | {"tilt_deg": camera.tilt_deg, "position_m": camera.position} if cfg.images else None,
+        "airframe": {"name": airframe.name, "mass_kg": airframe.mass_kg, "radius_m": airframe.radius},
+        "interface": policy.interface,
+    }

@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+
+from icarus_mj import Env, InputError, generate, load_map, load_policy
+from icarus_mj.deploy import export
+from icarus_mj.deploy.exported import KEY, Exported
+from icarus_mj.deploy.graph import raw_inputs
+from icarus_mj.episodes import Trial, assigned
+from icarus_mj.paths import ROOT
+from icarus_mj.policy.file import SHIPPED
+
+
+@pytest.mark.parametrize("name", [*sorted(path.stem for path in SHIPPED.glob("*.pt")), "untrained"])
+def test_onnx_matches_torch_over_whole_episodes(name, exported, untrained, write_map):
+    name = untrained if name == "untrained" else name
+    policy, model = load_policy(name), Exported(exported(name))
+    cfg = policy.env_config(["num_envs=2"])
+    if cfg.task.name == "race":
+        gates = (f'<site name="gate_{i}" type="box" size=".01 .5 .5" pos="{5 + 5 * i} {i % 2} 1.5"/>' for i in range(3))
+        limit = '<custom><numeric name="time_limit" data="8"/></custom>'
+        scene = load_map(write_map('<geom type="plane" size="30 30 1"/>' + "".join(gates), limit, goal=""))
+    else:
+        scene = generate("corridor-medium", 3)
+    env = Env(cfg, assigned([Trial(scene, np.uint64(key), 5.0) for key in (1, 2)], 2, "test"))
+    obs, memory, ours, theirs = env.reset(), np.zeros((2, model.memory_size), "f4"), [], []
+    carried = obs["state"].new_zeros(memory.shape)
+    while env.episode.min() == 0:  # each runtime keeps its own memory, so errors may add up
+        going = ~obs["first"][:, None]
+        action, memory = model.step_batch(raw_inputs(env, obs) | {"memory": memory * going.numpy()})
+        expected, carried = policy.actor.decide(obs.get("image"), obs["state"], carried * going)
+        expected, carried = expected.detach(), carried.detach()
+        ours.append(action), theirs.append(expected.numpy())
+        obs = env.step(expected).obs
+    assert len(ours) > 10 and np.std(theirs, axis=0).max() > 0.01
+    print(f"{name}: {len(ours)} steps, at most {np.abs(np.subtract(ours, theirs)).max():.1e} apart")
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-4)
+
+
+def test_the_file_takes_only_what_the_policy_uses_and_describes_it(exported, untrained):
+    assert list(Exported(exported(untrained)).inputs) == ["image", "accelerometer", "gyro", "last_action", "memory"]
+    path = exported("navigator")
+    about = Exported(path).about
+    assert list(about["inputs"]) == ["image", "position", "attitude", "velocity", "rates", "goal", "last_action"]
+    assert list(about["inputs"]) == [entry.name for entry in onnx.load(path).graph.input]
+    assert about["inputs"]["velocity"].items() >= {"shape": [1, 3], "unit": "m/s", "frame": "world"}.items()
+    assert about["camera"]["intrinsics"] == pytest.approx([32, 32, 31.5, 31.5])
+    assert (about["rate_hz"], about["action"]["high"]) == (20, [10, 10, 4, 4])
+    assert about["interface"] == load_policy("navigator").interface
+    assert str(ROOT).encode() not in path.read_bytes()
+    onnx.checker.check_model(path)
+
+
+def test_actions_stay_within_limits_on_wild_inputs(exported):
+    model = Exported(exported("navigator"))
+    inputs = {name: np.full(entry["shape"][1:], 200) for name, entry in model.inputs.items()}
+    action = np.abs(model.step(inputs | {"attitude": [1, 0, 0, 0]})[0])
+    assert (action <= model.about["action"]["high"]).all() and (action == model.about["action"]["high"]).any()
+
+
+def test_bad_files_and_names_are_refused(exported, tmp_path, capsys):
+    model, path = onnx.load(exported("navigator")), tmp_path / "p.onnx"
+    whole = model.SerializeToString()
+    onnx.helper.set_model_props(model, {KEY: json.dumps({"format": 99})})
+    newer = model.SerializeToString()
+    onnx.helper.set_model_props(model, {})
+    for content, message in ((whole[:999], "damaged"), (model.SerializeToString(), "not an ONNX"), (newer, "upgrade")):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            Exported(path)
+    for words in (["--policy", "nobody", "--out", str(path)], ["--out", str(tmp_path / "best.pt")]):
+        with pytest.raises(SystemExit):
+            export.main(words)
+        assert capsys.readouterr().err.count("\n") == 1
+    assert path.read_bytes() == newer and len(list(tmp_path.iterdir())) == 1
