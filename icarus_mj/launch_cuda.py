@@ -1,0 +1,160 @@
+"""The CUDA side of `icarus_mj.launch`.
+
+Kernels are compiled ahead of the launch, which needs no GPU, and kept on disk. So a machine without one tests the
+very binaries and parameter lists that a GPU gets.
+"""
+
+import ctypes
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+from unittest import mock
+
+import numba
+import numba_cuda
+import numpy as np
+import platformdirs
+import torch
+from cuda import core
+from filelock import FileLock
+from numba import cuda
+
+from icarus_mj.jit import Locator
+from icarus_mj.launch import STAND_IN, Device, Launcher, on_host
+from icarus_mj.tables import Table
+
+THREADS = 128  # of a block
+H100 = (9, 0)
+_item: Any = None  # filled in by `Launcher.bound`
+_SCRATCH: Any = None
+
+
+class Binary(NamedTuple):
+    ptx: str
+    cubin: bytes
+
+    @property
+    def entry(self) -> str:
+        return re.findall(r"\.entry (\w+)", self.ptx)[0]
+
+
+def launch(launcher: Launcher, device: Device, count: int, args: tuple[Any, ...]) -> None:
+    if not count:
+        return
+    args, blocks, real = _placed(args, device), -(-count // THREADS), str(device) != STAND_IN
+    if cuda.config.ENABLE_CUDASIM and not real:
+        _simulate(launcher, blocks, count, on_host(args))
+        return
+    parameters: list[Any] = []
+    key = torch.cuda.get_device_capability(device) if real else H100, _flatten((count, args), parameters)
+    if key not in launcher.binaries:
+        launcher.binaries[key] = _compile(launcher, *key)
+        _check(launcher.binaries[key], parameters)
+    if not real:
+        launcher.serial(0, count, launcher.records(1), on_host(args))
+        return
+    with torch.cuda.device(device):
+        core.Device(torch.cuda.current_device()).set_current()  # a new thread has no context yet
+        stream = core.Stream.from_handle(torch.cuda.current_stream().cuda_stream)
+        core.launch(stream, core.LaunchConfig(grid=blocks, block=THREADS), _load(launcher.binaries[key]), *parameters)
+
+
+def _plain_thread(count: int, args: Any) -> None:
+    i = cuda.grid(1)
+    if i < count:
+        _item(i, *args)
+
+
+def _scratch_thread(count: int, args: Any) -> None:
+    i = cuda.grid(1)
+    if i < count:
+        _item(i, cuda.local.array(1, _SCRATCH)[0], *args)
+
+
+def _thread(launcher: Launcher, item: Any) -> Any:
+    if launcher.scratch is None:
+        return launcher.bound(_plain_thread, _item=item)
+    return launcher.bound(_scratch_thread, _item=item, _SCRATCH=numba.from_dtype(launcher.scratch))
+
+
+def _simulate(launcher: Launcher, blocks: int, count: int, args: tuple[Any, ...]) -> None:
+    """The simulator runs Python, whose integers do not wrap. So its threads call the item as compiled for the CPU."""
+
+    def item(i: int, *_: Any) -> None:
+        launcher.serial(i, i + 1, launcher.records(1), args)
+
+    launcher.serial(0, 0, launcher.records(1), args)  # compiles it
+    cuda.jit(_thread(launcher, item))[blocks, THREADS](count, ())
+
+
+def _placed(value: Any, device: Device) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_placed(each, device) for each in value)
+    if isinstance(value, np.ndarray):
+        return Table.of(value, device)
+    memory = value.raw if isinstance(value, Table) else value
+    if isinstance(memory, torch.Tensor) and memory.device.type != torch.device(device).type:
+        raise TypeError(f"a kernel on {device} was given a tensor on {memory.device}")
+    return value
+
+
+def _flatten(value: Any, parameters: list[Any]) -> Any:
+    """Appends a value's kernel parameters, in the order of numba-cuda's own launches. Returns its type, hashable."""
+    if isinstance(value, tuple):
+        return "tuple", *(_flatten(each, parameters) for each in value)
+    if isinstance(value, Table):
+        memory, dtype, strides = value.raw, value.dtype, value.raw.stride()[:-1]
+    elif isinstance(value, torch.Tensor):
+        memory, dtype = value, np.dtype(str(value.dtype).removeprefix("torch."))
+        strides = tuple(stride * dtype.itemsize for stride in value.stride())
+    else:
+        dtype = np.asarray(value).dtype
+        parameters.append(np.ctypeslib.as_ctypes_type(dtype)(value))
+        return "number", dtype
+    size = memory.nbytes // dtype.itemsize
+    parameters += [0, 0, size, dtype.itemsize, memory.data_ptr(), *value.shape, *strides]  # each 64 bits wide
+    return "array", dtype, len(strides), "C" if memory.is_contiguous() else "A"
+
+
+def _numba_type(kind: str, *facts: Any) -> Any:
+    if kind == "tuple":
+        return numba.types.Tuple([_numba_type(*each) for each in facts])
+    return numba.from_dtype(facts[0]) if kind == "number" else numba.types.Array(numba.from_dtype(facts[0]), *facts[1:])
+
+
+def _compile(launcher: Launcher, capability: tuple[int, int], signature: Any) -> Binary:
+    recipe = capability, signature, numba.__version__, numba_cuda.__version__, Path(__file__).read_bytes()
+    name = f"{launcher.function.__name__}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}"
+    digest = Locator.get_suitable_cache_subpath(launcher.function.__code__.co_filename)
+    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("icarus-mj"), digest)
+    folder.mkdir(parents=True, exist_ok=True)
+    ptx, cubin, partial = (folder / f"{name}.{suffix}" for suffix in ("ptx", "cubin", "partial"))
+    with FileLock(folder / f"{name}.lock"):  # ranks start together
+        if not cubin.exists():
+            # numba-cuda asks the driver for the GPU's capability at every nested call, although it was told.
+            gpu = SimpleNamespace(compute_capability=capability)
+            with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: gpu):
+                thread, types = _thread(launcher, launcher.item), tuple(_numba_type(*signature))
+                text, _ = cuda.compile_ptx(thread, types, fastmath=True, cc=capability, launch_bounds=THREADS)
+            ptx.write_text(text, encoding="utf-8")
+            options = core.LinkerOptions(arch="sm_{}{}".format(*capability))
+            partial.write_bytes(
+                core.Linker(core.ObjectCode.from_ptx(text.encode()), options=options).link("cubin").code
+            )
+            partial.replace(cubin)
+    return Binary(ptx.read_text(encoding="utf-8"), cubin.read_bytes())
+
+
+def _check(binary: Binary, parameters: list[Any]) -> None:
+    """A launch trusts its parameters blindly, and Numba's layout of them is not a promise."""
+    wanted = [int(bits) // 8 for bits in re.findall(rf"\.param \.[a-z](\d+)[^,]*{binary.entry}_param_", binary.ptx)]
+    if wanted != [8 if type(each) is int else ctypes.sizeof(each) for each in parameters]:
+        raise RuntimeError(f"numba-cuda {numba_cuda.__version__} lays out a kernel's parameters in an unknown way")
+
+
+@cache
+def _load(binary: Binary) -> Any:
+    return core.ObjectCode.from_cubin(binary.cubin).get_kernel(binary.entry)
