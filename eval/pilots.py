@@ -1,0 +1,97 @@
+"""What a `--policy` word names: a trained policy, a baseline, or a user's own controller."""
+
+import runpy
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from eval import baselines
+from icarus_mj.config import load_config
+from icarus_mj.env import EnvConfig, Observation
+from icarus_mj.errors import InputError
+from icarus_mj.flights import Controller, Pilot, Privileged
+from icarus_mj.policy.actor import Actor
+from icarus_mj.policy.file import INTERFACE, TASK_INTERFACE, load_policy
+
+BASELINES = {"straight": baselines.straight, "planner": baselines.planner}
+RACE_RATES = {"control_hz": 50, "physics_hz": 200}
+
+
+class Entrant(NamedTuple):
+    """`env_config(overrides)` gives standard conditions for its vehicle and camera, under `key=value` overrides."""
+
+    name: str
+    pilot: Pilot
+    env_config: Callable[[Iterable[str]], EnvConfig]
+    path: Path | None  # a baseline has no file
+    task: str | None  # None if it flies whichever `task.name` says
+
+
+def load_pilot(word: str) -> Entrant:
+    """A run folder, checkpoint or shipped name; `straight` or `planner`; or `FILE.py:FUNCTION`, which is run."""
+    if word in BASELINES:
+        return Entrant(word, Privileged(BASELINES[word]), _baseline_config, None, None)
+    file, _, function = word.rpartition(":")
+    if file.lower().endswith(".py"):
+        return _users(word, Path(file), function)
+    if word.lower().endswith(".py"):
+        raise InputError(f"{word}: also name the function, as in {word}:act")
+    policy = load_policy(word)
+    return Entrant(word, _sparing(policy.actor), policy.env_config, policy.path, policy.env_config().task.name)
+
+
+def _sparing(actor: Actor) -> Controller:
+    """Leaves out idle rows, unless the network keeps a memory for each."""
+
+    def act(obs: Observation) -> Tensor:
+        actor.to(obs["state"].device)
+        if actor.cfg.memory or not obs["idle"].any():
+            return actor.act(obs)
+        busy = ~obs["idle"]
+        actions = actor.act({name: rows[busy] for name, rows in obs.items()})
+        return actions.new_zeros(len(busy), actions.shape[1]).index_put_((busy,), actions)
+
+    return act
+
+
+def _config(interface: Mapping[str, Any], overrides: Iterable[str]) -> EnvConfig:
+    """At the benchmark's rates for its task, unless others are asked for."""
+    overrides = list(overrides)
+    cfg = load_config(EnvConfig, interface, overrides=overrides)
+    return load_config(EnvConfig, RACE_RATES, interface, overrides=overrides) if cfg.task.name == "race" else cfg
+
+
+def _baseline_config(overrides: Iterable[str]) -> EnvConfig:
+    cfg = _config({"images": False}, overrides)
+    if cfg.action != "velocity":
+        raise InputError(f"action cannot be {cfg.action}: the baselines command velocity")
+    return cfg
+
+
+def _users(word: str, file: Path, function: str) -> Entrant:
+    """The file may hold a dict INTERFACE of what a policy would bring: its airframe, action mode, camera and task."""
+    if not file.is_file():
+        raise InputError(f"{file}: no such file")
+    sys.path.append(str(file.resolve().parent))  # for the modules beside it
+    names = runpy.run_path(str(file), run_name=file.stem)
+    if not callable(controller := names.get(function)):
+        raise InputError(f"{file}: it has no function named {function!r}")
+    interface = names.get("INTERFACE", {})
+    if not (isinstance(interface, dict) and isinstance(task := interface.get("task", {}), dict)):
+        raise InputError(f"{file}: INTERFACE must be a dict of settings, such as {{'action': 'rates'}}")
+    for key in (interface.keys() - {"task", *INTERFACE}) | {f"task.{key}" for key in task.keys() - {*TASK_INTERFACE}}:
+        raise InputError(f"{file}: INTERFACE cannot set {key}; it takes {', '.join(INTERFACE)} and task")
+
+    def act(obs: Observation) -> Tensor:
+        # Copies, since it may write to them.
+        action = controller({name: rows.clone() for name, rows in obs.items()})
+        try:
+            return torch.as_tensor(action)
+        except (TypeError, ValueError, RuntimeError):
+            raise InputError(f"{word} must return an array of actions, not {type(action).__name__}") from None
+
+    return Entrant(word, act, lambda overrides: _config(interface, overrides), file, task.get("name"))
