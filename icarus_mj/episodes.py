@@ -11,18 +11,20 @@ from numpy.typing import NDArray
 from icarus_mj.errors import InputError
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.scene.files import load_maps
-from icarus_mj.scene.generators import DIFFICULTIES, KINDS, NAMES, generator, load_level
+from icarus_mj.scene.generators import BUILT_IN, DIFFICULTIES, KINDS, LEVELS, NAMES, Maker, generator, load_level
 from icarus_mj.scene.kit import MAX_MOVERS
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
 from randomization.streams import Keys, episode_keys, fork, uniform
 
 MAX_TIME_LIMIT_S, MIN_GOAL_M = 3600.0, 0.02
+TRIED_WORLDS = 4
+_ACROSS_OPENING = np.mgrid[-3:4, -3:4].reshape(2, -1).T / 4  # in half openings
 
 
 @dataclass
 class WorldConfig:
-    kind: str = field(default="corridor", metadata={"choices": tuple(KINDS)})
+    kind: str = field(default="corridor", metadata={"choices": tuple(LEVELS)})
     difficulty: str = field(default="medium", metadata={"choices": DIFFICULTIES})
     # In place of those two: weights of names such as `forest-hard`, and of map files and folders.
     mix: dict[str, float] = field(default_factory=dict, metadata={"min": 0, "max": 1e12})
@@ -32,12 +34,15 @@ class WorldConfig:
     forest: dict[str, Any] = field(default_factory=dict)
     warehouse: dict[str, Any] = field(default_factory=dict)
     spheres: dict[str, Any] = field(default_factory=dict)
+    track: dict[str, Any] = field(default_factory=dict)
 
     @property
     def weights(self) -> dict[str, float]:
         return {name: weight for name, weight in self.mix.items() if weight} or {f"{self.kind}-{self.difficulty}": 1.0}
 
     def settings(self, name: str) -> dict[str, Any]:
+        if name not in BUILT_IN:
+            return {}
         return ({"movers": self.movers} if self.movers else {}) | getattr(self, name.partition("-")[0])
 
     def check(self) -> None:
@@ -47,7 +52,7 @@ class WorldConfig:
         for name in used:
             if self.settings(name):
                 generator(name, self.settings(name))
-        for kind in KINDS.keys() - {name.partition("-")[0] for name in used}:
+        for kind in LEVELS.keys() - {name.partition("-")[0] for name in used}:
             if getattr(self, kind):
                 load_level(f"{kind}-{self.difficulty}", getattr(self, kind))
 
@@ -57,7 +62,8 @@ class Layouts:
 
     def __init__(self, cfg: WorldConfig, radius: float = 0.0) -> None:
         self._makers = [
-            generator(name, cfg.settings(name)) if name in NAMES else _picker(name, radius) for name in cfg.weights
+            _checked(name, cfg.settings(name), radius) if name in NAMES else _picker(name, radius)
+            for name in cfg.weights
         ]
         totals = np.cumsum(list(cfg.weights.values()))
         self._limits = totals[:-1] / totals[-1]
@@ -68,12 +74,23 @@ class Layouts:
 
 
 def elsewhere(scene: Scene, key: np.uint64) -> Scene:
-    """Another generated world: of the same kind and difficulty, or for a user's map a corridor."""
+    """Another generated world: of the same kind and difficulty, or for a user's map a corridor or a track."""
     name = scene.name.partition("/")[0]
-    return generator(name if name in NAMES else "corridor-medium", {})(key)
+    if name not in NAMES:
+        name = "track-medium" if len(scene.gates) else "corridor-medium"
+    return generator(name, {})(key)
 
 
-def _picker(name: str, radius: float) -> Callable[[np.uint64], Scene]:
+def _checked(name: str, settings: dict[str, Any], radius: float) -> Maker:
+    """Worlds that come without a route are tried out, so that most mistakes show before a run begins."""
+    make = generator(name, settings)
+    if name.partition("-")[0] not in KINDS:
+        for key in range(TRIED_WORLDS):
+            require_flyable(make(np.uint64(key)), radius)
+    return make
+
+
+def _picker(name: str, radius: float) -> Maker:
     path = Path(name).expanduser()
     if not (name and path.exists()):
         raise InputError(f"{name}: no such map file, folder or generated world ({', '.join(NAMES)})")
@@ -84,34 +101,63 @@ def _picker(name: str, radius: float) -> Callable[[np.uint64], Scene]:
 
 
 def require_flyable(scene: Scene, radius: float) -> None:
-    if scene.goal is None:
-        raise InputError(f'{scene.name}: no site named "goal"; add <site name="goal" pos="x y z" size="0.5"/>')
-    if np.linalg.norm(scene.goal - scene.start) <= scene.goal_radius:
-        raise InputError(f'{scene.name}: the "start" site lies within the goal')
+    if scene.goal is None and not len(scene.gates):
+        raise InputError(
+            f'{scene.name}: no site named "goal" or "gate_0"; add <site name="goal" pos="x y z" size="0.5"/>'
+        )
     if scene.time_limit > MAX_TIME_LIMIT_S:
         raise InputError(f"{scene.name}: time_limit may be at most {MAX_TIME_LIMIT_S:.0f} s")
-    if scene.goal_normal is None:
-        if scene.goal_radius < MIN_GOAL_M:
-            raise InputError(
-                f'{scene.name}: the "goal" site\'s size is its radius, {scene.goal_radius:g} m; add size="0.5"'
-            )
-        if scene.bounds is not None and np.linalg.norm(scene.goal - scene.goal.clip(*scene.bounds)) > scene.goal_radius:
-            raise InputError(f'{scene.name}: the "goal" site lies outside the bounds')
-        at_rest = Worlds.of(
-            [scene] if not len(scene.keys) else [replace(scene, geoms=scene.geoms[scene.geoms["keys"] == 0])]
-        )
-        if swept_distance(at_rest, np.zeros(1, np.int64), scene.goal[None, None])[0] + scene.goal_radius <= radius:
-            raise InputError(f'{scene.name}: the "goal" site is buried in a geom')
+    if scene.goal is not None:
+        _require_goal(scene, scene.goal, radius)
+    if len(scene.gates):
+        _require_gates(scene, radius)
     starts = scene.start[None] if scene.starts is None else scene.starts
     if scene.bounds is not None and (starts != starts.clip(*scene.bounds)).any():
         raise InputError(f'{scene.name}: the "start" site lies outside the bounds')
-    if scene.goal_normal is not None and (scene.goal - scene.start) @ scene.goal_normal <= 0:
-        raise InputError(f'{scene.name}: the "start" site lies past the finish; turn goal_normal round')
     room = swept_distance(Worlds.of([scene]), np.zeros(len(starts), np.int64), starts[:, None]).min()
     if room <= radius:
         raise InputError(
             f'{scene.name}: the "start" site is {room:.2f} m from a geom; the vehicle needs {radius:.2f} m'
         )
+
+
+def _require_goal(scene: Scene, goal: NDArray[np.float64], radius: float) -> None:
+    if np.linalg.norm(goal - scene.start) <= scene.goal_radius:
+        raise InputError(f'{scene.name}: the "start" site lies within the goal')
+    if scene.goal_normal is not None:
+        if (goal - scene.start) @ scene.goal_normal <= 0:
+            raise InputError(f'{scene.name}: the "start" site lies past the finish; turn goal_normal round')
+    elif scene.goal_radius < MIN_GOAL_M:
+        raise InputError(
+            f'{scene.name}: the "goal" site\'s size is its radius, {scene.goal_radius:g} m; add size="0.5"'
+        )
+    elif scene.bounds is not None and np.linalg.norm(goal - goal.clip(*scene.bounds)) > scene.goal_radius:
+        raise InputError(f'{scene.name}: the "goal" site lies outside the bounds')
+    elif _room_at_rest(scene, goal[None])[0] + scene.goal_radius <= radius:
+        raise InputError(f'{scene.name}: the "goal" site is buried in a geom')
+
+
+def _require_gates(scene: Scene, radius: float) -> None:
+    gates = scene.gates
+    points = gates["pos"][:, None] + (_ACROSS_OPENING * gates["half"][:, None]) @ gates["axes"][:, 1:]
+    in_opening = ~gates["round"][:, None] | (np.linalg.norm(_ACROSS_OPENING, axis=1) < 1)
+    if scene.bounds is not None:
+        in_opening &= (points == points.clip(*scene.bounds)).all(-1)
+    rooms = _room_at_rest(scene, points.reshape(-1, 3)).reshape(len(gates), -1)
+    for number, (room, usable) in enumerate(zip(rooms, in_opening, strict=True)):
+        if not usable.any():
+            raise InputError(f"{scene.name}: gate_{number} lies outside the bounds")
+        if (most := room[usable].max()) <= radius:
+            raise InputError(
+                f"{scene.name}: gate_{number} is blocked or too small: no place in it is over {max(most, 0):.2f} m "
+                f"from a geom, and the vehicle needs {radius:.2f} m"
+            )
+
+
+def _room_at_rest(scene: Scene, points: NDArray[np.float64]) -> NDArray[Any]:
+    """From each point (N, 3) to the nearest geom that never moves."""
+    at_rest = replace(scene, geoms=scene.geoms[scene.geoms["keys"] == 0]) if len(scene.keys) else scene
+    return swept_distance(Worlds.of([at_rest]), np.zeros(len(points), np.int64), points[:, None])
 
 
 class Episodes(NamedTuple):

@@ -104,7 +104,7 @@ def draw_light(cfg: LooksConfig, keys: Keys, skies: int, users: int, lamps: int)
 
 _PAINTS = np.array([*((*role.saturation, *role.brightness) for role in ROLES.values()), WILD_PAINT])
 _HUES = np.array([np.resize(role.hues or -1.0, 4) for role in (*ROLES.values(), Role({}))])
-_TAME = np.array([role.glows for role in ROLES.values()])
+_TAME = np.array([role.tame for role in ROLES.values()])
 
 
 @njit(cache=True)

@@ -11,6 +11,7 @@ class Role(NamedTuple):
     brightness: tuple[float, float] = (0.35, 0.95)
     hues: tuple[float, ...] = ()  # the usual ones, in turns from red by way of green; none for any hue
     glows: bool = False
+    tame: bool = False  # never wild, since it must be recognised
     leafy: bool = False  # an ellipsoid of this role has a ragged outline, and lets some light through
 
 
@@ -23,7 +24,7 @@ ROLES = {
     "trim": Role({"paint": 3, "wood": 1, "metal": 0.5}, (0.0, 0.5), (0.2, 0.9)),
     "door": Role({"door": 1}),
     "sign": Role({"sign": 1}),
-    "lamp": Role({"paint": 1}, *WHITE, glows=True),
+    "lamp": Role({"paint": 1}, *WHITE, glows=True, tame=True),
     "pillar": Role({"concrete": 3, "plaster": 2, "paint": 2, "brick": 1, "metal": 1}, (0.0, 0.7)),
     "pipe": Role({"paint": 2, "metal": 2}),
     "crate": Role({"crate": 3, "cardboard": 2, "paint": 1.5, "metal": 0.5, "wood": 0.5}, (0.1, 0.7), (0.3, 0.8)),
@@ -40,6 +41,8 @@ ROLES = {
     "trunk": Role({"bark": 1}),
     "foliage": Role({"foliage": 1}, leafy=True),
     "rock": Role({"rock": 1}),
+    "gate": Role({"paint": 6, "pattern": 1}, (0.7, 1.0), (0.65, 1.0), tame=True),
+    "stripe": Role({"paint": 1}, (0.0, 0.1), (0.05, 1.0), tame=True),
 }
 LOOKS = len(ROLES) * VARIANTS
 

@@ -4,10 +4,11 @@ Obstacles are placed without regard to any route, and a world is drawn again unt
 clear from the start would be quicker, but leaves a telltale gap that makes the task far easier.
 """
 
+import dataclasses
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import yaml
@@ -19,13 +20,17 @@ from icarus_mj.scene.corridor import CorridorLevel, draft_corridor
 from icarus_mj.scene.forest import ForestLevel, draft_forest
 from icarus_mj.scene.geoms import GEOM
 from icarus_mj.scene.kit import SITE, Level
+from icarus_mj.scene.mjcf_in import scene_from_mjcf
 from icarus_mj.scene.movers import add_movers
 from icarus_mj.scene.route import find_route
-from icarus_mj.scene.scene import NO_KEYS, Scene
+from icarus_mj.scene.scene import GATE, NO_KEYS, Scene
 from icarus_mj.scene.spheres import SpheresLevel, draft_spheres
+from icarus_mj.scene.tracks import TrackLevel, draft_track
+from icarus_mj.scene.venues import add_venue
 from icarus_mj.scene.warehouse import WarehouseLevel, draft_warehouse
 from randomization.streams import mix
 
+# The kinds of world that have a goal.
 KINDS: dict[str, tuple[type[Level], Callable[..., bool]]] = {
     "corridor": (CorridorLevel, draft_corridor),
     "forest": (ForestLevel, draft_forest),
@@ -33,7 +38,12 @@ KINDS: dict[str, tuple[type[Level], Callable[..., bool]]] = {
     "spheres": (SpheresLevel, draft_spheres),
 }
 DIFFICULTIES = ("easy", "medium", "hard")
-NAMES = tuple(f"{kind}-{difficulty}" for kind in KINDS for difficulty in DIFFICULTIES)
+TRACK = "track"
+LEVELS: dict[str, Any] = {kind: level for kind, (level, _) in KINDS.items()} | {TRACK: TrackLevel}
+BUILT_IN = tuple(f"{kind}-{difficulty}" for kind in LEVELS for difficulty in DIFFICULTIES)
+NAMES = list(BUILT_IN)  # and after them, those that `world` adds
+Maker = Callable[[np.uint64], Scene]
+Function = TypeVar("Function", bound=Callable[..., Any])
 MAX_ATTEMPTS = 5000
 # Changed settings are first tried on a few worlds with fewer attempts, so that a run does not fail halfway.
 TRIAL_WORLDS, TRIAL_ATTEMPTS = 16, 250
@@ -49,26 +59,40 @@ def generate(name: str, seed: int | np.uint64 = 0, **settings: Any) -> Scene:
     return generator(name, settings)(np.uint64(seed))
 
 
-def load_level(name: str, settings: Mapping[str, Any]) -> Level:
+def world(function: Function) -> Function:
+    """Adds a kind of world under the function's name, for `world.mix` and `generate`.
+
+    The function takes a `numpy.random.Generator`, which must be its only source of chance. It returns a map as MJCF
+    text, an `MjSpec` or an `MjModel`, or else a `Scene`.
+    """
+    name = function.__name__
+    if not name.isidentifier() or name in LEVELS:
+        raise InputError(f"{name}: a world's function needs a name of its own, other than {', '.join(LEVELS)}")
+    _USERS[name] = function
     if name not in NAMES:
+        NAMES.append(name)
+    return function
+
+
+def load_level(name: str, settings: Mapping[str, Any]) -> Any:
+    if name not in BUILT_IN:
         raise InputError(f"{name}: no such world ({', '.join(NAMES)})")
     kind, _, difficulty = name.partition("-")
+    if kind == TRACK:
+        settings = TrackLevel.spelled_out(settings)
     try:
-        return load_config(KINDS[kind][0], _levels(kind)["all"], _levels(kind)[difficulty], settings)
+        return load_config(LEVELS[kind], _levels(kind)["all"], _levels(kind)[difficulty], settings)
     except InputError as error:
         raise InputError(f"{kind}: {error}") from None
 
 
 class Generator:
-    """Makes the worlds of one of NAMES."""
+    """Makes the worlds of one of KINDS, at one difficulty."""
 
     def __init__(self, name: str, settings: Mapping[str, Any]) -> None:
         self.name, self.level = name, load_level(name, settings)
-        self._draft, self._rows = KINDS[name.partition("-")[0]][1], 1
+        self._kind, self._rows, self._levels = name.partition("-")[0], 1, self.level.record()
         self._changes = ", ".join(f"{key}={value}" for key, value in settings.items())
-        values = {key: np.array(value) for key, value in vars(self.level).items()}
-        fields = [(key, value.dtype, value.shape) for key, value in values.items()]
-        self._levels = np.array([tuple(values.values())], np.dtype(fields, align=True))  # as kernels read it
         for key in range(TRIAL_WORLDS if settings else 0):
             self(np.uint64(key), TRIAL_ATTEMPTS)
 
@@ -92,7 +116,7 @@ class Generator:
         sites, geoms = np.zeros(1, SITE), np.zeros(self._rows, GEOM)
         site = sites[0]
         site["world"], site["key"] = key, mix(key, -1 - attempt)
-        drafted = self._draft(sites, geoms, self._levels)
+        drafted = KINDS[self._kind][1](sites, geoms, self._levels)
         if (rows := int(site["count"]) + self.level.movers) <= len(geoms):
             return sites, geoms[:rows], drafted
         self._rows = rows
@@ -115,14 +139,52 @@ class Generator:
         )
 
 
+class TrackGenerator(Generator):
+    """Makes race tracks, whose kernel keeps them clear as it lays them out."""
+
+    def __call__(self, key: np.uint64, attempts: int = MAX_ATTEMPTS) -> Scene:
+        level, sites, geoms = self.level, np.zeros(1, SITE), np.zeros(self._rows, GEOM)
+        gates = np.zeros(level.gates * level.laps + 1, GATE)
+        passes, venue = draft_track(sites, geoms, gates, self._levels, key, attempts)
+        if not passes:
+            raise InputError(
+                f"{self.name} with {self._changes}: each of {attempts} tracks ran into its own gates; "
+                "raise spacing_m, or lower turn_deg or gates"
+            )
+        if venue:
+            add_venue(sites, geoms, venue)
+        site = sites[0]
+        if (rows := int(site["count"])) > len(geoms):
+            self._rows = rows
+            return self(key, attempts)
+        return Scene(
+            self.name,
+            geoms[:rows],
+            site["ends"][0],
+            None,
+            level.time_limit_s * (level.laps if passes > level.gates else 1),
+            gates=gates[:passes],
+            lamps=site["lamps"][: site["lamp_count"]],
+            bounds=site["bounds"],
+        )
+
+
+def _users_world(name: str, settings: Mapping[str, Any], key: np.uint64) -> Scene:
+    made = _USERS[name](np.random.default_rng(int(key)), **settings)
+    return dataclasses.replace(made, name=name) if isinstance(made, Scene) else scene_from_mjcf(made, name)
+
+
 _MADE: dict[str, Generator] = {}
+_USERS: dict[str, Callable[..., Any]] = {}
 
 
-def generator(name: str, settings: Mapping[str, Any]) -> Generator:
+def generator(name: str, settings: Mapping[str, Any]) -> Maker:
     """Reading a level takes far longer than making a world, so generators are kept."""
+    if name in _USERS:
+        return partial(_users_world, name, settings)
     key = repr((name, settings))
     if key not in _MADE:
-        _MADE[key] = Generator(name, settings)
+        _MADE[key] = (TrackGenerator if name.startswith(TRACK) else Generator)(name, settings)
     return _MADE[key]
 
 

@@ -1,7 +1,7 @@
 """What a map's bare geoms stand for, so that they get plausible materials."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +12,20 @@ from randomization.roles import ROLES, VARIANTS, look
 _NAMED = re.compile(r"([a-z]+)(?:[_.-]?(\d+))?(?![a-z])")
 
 
-def guess_looks(geoms: NDArray[np.void], names: Sequence[str], start: NDArray[np.float64]) -> list[int]:
+def guess_looks(
+    geoms: NDArray[np.void], names: Sequence[str], start: NDArray[np.float64], of_gates: Container[int] = ()
+) -> list[int]:
     """A geom whose name begins with a role has it, as in `wall` or `trunk_2_17`; a number after it is the variant.
 
-    The others are told by shape.
+    The others look like a gate if they are among `of_gates`, and else are told by shape.
     """
     looks = []
     for g, (geom, name) in enumerate(zip(geoms, names, strict=True)):
         named = _NAMED.match(name.lower())
         if named and named[1] in ROLES:
             looks.append(look(named[1], int((named[2] or "0")[-6:])))
+        elif g in of_gates:
+            looks.append(look("gate"))
         else:
             looks.append(look(_by_shape(geom, start), g))
     return looks

@@ -12,7 +12,7 @@ import numpy as np
 
 from icarus_mj.jit import stage
 from icarus_mj.scalars import Array, Vec
-from icarus_mj.scene.geoms import BARE, BOX, CYLINDER, ELLIPSOID, SPHERE
+from icarus_mj.scene.geoms import BARE, BOX, CYLINDER, ELLIPSOID, PLANE, SPHERE
 from icarus_mj.scene.scene import MAX_DOORWAYS, MAX_LIGHTS
 from randomization.roles import VARIANTS, look
 from randomization.streams import uniform_at
@@ -45,7 +45,7 @@ SITE = np.dtype(
     ],
     align=True,
 )
-_BOX, _CYLINDER, _ELLIPSOID, _SPHERE = np.array([BOX, CYLINDER, ELLIPSOID, SPHERE])
+_BOX, _CYLINDER, _ELLIPSOID, _PLANE, _SPHERE = np.array([BOX, CYLINDER, ELLIPSOID, PLANE, SPHERE])
 
 
 def setting(least: float, most: float) -> Any:
@@ -54,7 +54,24 @@ def setting(least: float, most: float) -> Any:
 
 
 @dataclass
-class Level:
+class Settings:
+    def check(self) -> None:
+        for name, pair in vars(self).items():
+            if isinstance(pair, list) and not (len(pair) == 2 and all(map(np.isscalar, pair)) and pair[0] <= pair[1]):
+                raise ValueError(f"{name} must be [least, most], not {pair}")
+
+    def record(self) -> np.ndarray:
+        """(1,) as kernels read it."""
+        values = {key: np.array(value) for key, value in self.numbers().items()}
+        fields = [(key, value.dtype, value.shape) for key, value in values.items()]
+        return np.array([tuple(values.values())], np.dtype(fields, align=True))
+
+    def numbers(self) -> dict[str, Any]:
+        return vars(self)
+
+
+@dataclass
+class Level(Settings):
     length_m: float = setting(10, 200)  # from start to goal
     time_limit_s: float = setting(1, 3600)
     route_clearance_m: float = setting(0.05, 5)  # from the route's centre line to any surface
@@ -62,11 +79,6 @@ class Level:
     movers: int = setting(0, MAX_MOVERS)
     mover_radius_m: list[float] = setting(0.05, 5)
     mover_speed_m_s: list[float] = setting(0.01, 30)
-
-    def check(self) -> None:
-        for name, pair in vars(self).items():
-            if isinstance(pair, list) and not (len(pair) == 2 and all(map(np.isscalar, pair)) and pair[0] <= pair[1]):
-                raise ValueError(f"{name} must be [least, most], not {pair}")
 
 
 def role(name: str) -> Any:
@@ -142,6 +154,18 @@ def box(site: Site, look: int, pos: Vec, half: Vec, yaw: float) -> None:
 def panel(site: Site, look: int, pos: Vec, half: Vec, yaw: float) -> None:
     """An upright box of half length, height and thickness. MuJoCo projects a texture along its own z, the last."""
     _add(site, _BOX, look, pos, half, yaw, QUARTER)
+
+
+@stage
+def bar(site: Site, look: int, pos: Vec, half: Vec, roll: float) -> None:
+    """A box that is turned about the frame's x."""
+    _add(site, _BOX, look, pos, half, 0.0, roll)
+
+
+@stage
+def plane(site: Site, look: int, reach: float) -> None:
+    """Level, and seen as far as `reach` from the frame's origin."""
+    _add(site, _PLANE, look, (0.0, 0.0, 0.0), (reach, reach, 0.0), 0.0, 0.0)
 
 
 @stage

@@ -1,6 +1,7 @@
 """Reading a map: any MJCF that has a `start` site."""
 
 import math
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
@@ -11,6 +12,7 @@ from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, GEOM,
 from icarus_mj.scene.guess import guess_looks
 from icarus_mj.scene.meshes import Mesh
 from icarus_mj.scene.mjcf_custom import read_motion, read_rules
+from icarus_mj.scene.mjcf_gates import read_gates
 from icarus_mj.scene.mjcf_lights import read_lighting
 from icarus_mj.scene.mjcf_materials import Materials
 from icarus_mj.scene.mjcf_shapes import HFIELD, count_triangles, read_mesh
@@ -20,19 +22,34 @@ MAX_GEOMS, MAX_TRIANGLES = 100_000, 5_000_000
 KINDS = (PLANE, SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH, HFIELD)
 VISIBLE_GROUPS = 3  # MuJoCo draws groups 0 to 2 by default
 DEFAULT_RGBA = (0.5, 0.5, 0.5, 1.0)  # MuJoCo's sign that a geom has no colour of its own
-MIN_TIME_LIMIT_S, TIME_LIMIT_SPEED = 15.0, 2.0  # for maps that state none: the straight line at 2 m/s
+MIN_TIME_LIMIT_S, TIME_LIMIT_SPEED = 15.0, 2.0  # s, m/s
 Table = tuple[NDArray[np.void], tuple[Material, ...], tuple[Mesh, ...]]
 
 
 def load_mjcf(path: str) -> Scene:
+    return _read(lambda: mujoco.MjModel.from_xml_path(path), path)
+
+
+def scene_from_mjcf(source: object, name: str) -> Scene:
+    """From MJCF text, an `MjSpec` or an `MjModel`."""
+    if isinstance(source, str):
+        return _read(lambda: mujoco.MjModel.from_xml_string(source), name)
+    if isinstance(source, mujoco.MjSpec):
+        return _read(source.compile, name)
+    if isinstance(source, mujoco.MjModel):
+        return _read(lambda: source, name)
+    raise InputError(f"{name}: a world is MJCF text, an MjSpec, an MjModel or a Scene, not {type(source).__name__}")
+
+
+def _read(compile_model: Callable[[], mujoco.MjModel], name: str) -> Scene:
     try:
-        model = mujoco.MjModel.from_xml_path(path)
+        model = compile_model()
     except (ValueError, mujoco.FatalError) as error:
-        raise InputError(f"{path}: MuJoCo cannot read it: {' '.join(str(error).split())}") from None
+        raise InputError(f"{name}: MuJoCo cannot read it: {' '.join(str(error).split())}") from None
     try:
-        return scene_from_model(model, path)
+        return scene_from_model(model, name)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
 
 
 def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:
@@ -46,9 +63,11 @@ def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:
     if not np.abs(np.concatenate([data.geom_xpos, data.site_xpos])).max() <= MAX_COORDINATE_M:
         raise InputError(f"geoms and sites must lie within {MAX_COORDINATE_M:.0f} m of the origin")
     geoms, materials, meshes = read_geoms(model, data)
-    geoms["look"] = guess_looks(geoms, [model.geom(g).name for g in range(model.ngeom)], data.site_xpos[start])
+    gates, of_gates = read_gates(model, data)
+    names = [model.geom(g).name for g in range(model.ngeom)]
+    geoms["look"] = guess_looks(geoms, names, data.site_xpos[start], of_gates)
     facing = data.site_xmat[start].reshape(3, 3)[:, 0]
-    distance = math.dist(data.site_xpos[start], data.site_xpos[goal]) if goal >= 0 else 0.0
+    way = np.vstack([data.site_xpos[start], gates["pos"] if len(gates) or goal < 0 else data.site_xpos[goal]])
     return Scene(
         name,
         geoms,
@@ -56,12 +75,18 @@ def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:
         start_yaw=math.atan2(facing[1], facing[0]),
         goal=data.site_xpos[goal].copy() if goal >= 0 else None,
         goal_radius=float(model.site_size[goal, 0]) if goal >= 0 else Scene.goal_radius,
+        gates=gates,
         materials=materials,
         meshes=meshes,
         keys=read_motion(model, geoms),
         lighting=read_lighting(model, data),
-        **{"time_limit": max(MIN_TIME_LIMIT_S, distance / TIME_LIMIT_SPEED), **read_rules(model)},
+        **{"time_limit": time_to_fly(way), **read_rules(model)},
     )
+
+
+def time_to_fly(way: NDArray[np.float64]) -> float:
+    """The time limit of a map that states none, whose start and goal or gates are `way` (K, 3)."""
+    return max(MIN_TIME_LIMIT_S, sum(map(math.dist, way[:-1], way[1:])) / TIME_LIMIT_SPEED)
 
 
 def _refuse_unsupported(model: mujoco.MjModel) -> None:

@@ -13,6 +13,7 @@ from icarus_mj.scene.guess import name_for
 from icarus_mj.scene.mjcf_assets import Assets
 from icarus_mj.scene.mjcf_custom import PATH, TIMING, write_rules, write_table
 from icarus_mj.scene.mjcf_document import Document, add
+from icarus_mj.scene.mjcf_gates import write_gates
 from icarus_mj.scene.mjcf_lights import write_lighting
 from icarus_mj.scene.scene import Scene
 
@@ -29,6 +30,7 @@ def save_map(scene: Scene, path: str | PathLike[str]) -> None:
     add(document.world, "site", name="start", pos=scene.start, xyaxes=[cos, sin, 0, -sin, cos, 0], group=MARKER_GROUP)
     if scene.goal is not None:
         add(document.world, "site", name="goal", pos=scene.goal, size=scene.goal_radius, group=MARKER_GROUP)
+    write_gates(document, scene.gates, MARKER_GROUP)
     # A closed corridor is only a box from outside, so the viewer gets a camera at the start.
     add(document.world, "camera", name="start", pos=scene.start, xyaxes=[sin, -cos, 0, 0, 0, 1], fovy=90)
     add(document.visual, "global", cameraid=0)

@@ -74,7 +74,7 @@ def draft_warehouse(sites: Array, geoms: Array, levels: Array) -> bool:
                 break
     _add_frames(site, length, roof)
     state.obstacles = state.count
-    _add_hall(site, length, roof)
+    add_hall(site, length / 2, 0.0, length / 2 + BEYOND_M, side, roof)
     return True
 
 
@@ -148,13 +148,15 @@ def _add_frames(site: Site, length: float, roof: float) -> None:
 
 
 @stage
-def _add_hall(site: Site, length: float, roof: float) -> None:
-    side, reach, plinth = site[0].lane[0], length / 2 + BEYOND_M, draw(site, 1.0, 2.6)
-    box(site, SLAB, (length / 2, 0.0, -0.1), (reach + 0.2, side + 0.2, 0.1), 0.0)
-    box(site, CLADDING + 1, (length / 2, 0.0, roof + 0.1), (reach + 0.2, side + 0.2, 0.1), 0.0)
+def add_hall(site: Site, middle_x: float, middle_y: float, reach: float, side: float, roof: float) -> None:
+    """Floor, roof and walls, which lie `reach` from the middle along x and `side` along y."""
+    plinth = draw(site, 1.0, 2.6)
+    stand(site, (middle_x, middle_y, 0.0), 0.0)
+    box(site, SLAB, (0.0, 0.0, -0.1), (reach + 0.2, side + 0.2, 0.1), 0.0)
+    box(site, CLADDING + 1, (0.0, 0.0, roof + 0.1), (reach + 0.2, side + 0.2, 0.1), 0.0)
     for k in range(4):
         half, away = (reach, side) if k % 2 == 0 else (side, reach)
-        stand(site, (length / 2, 0.0, 0.0), k * QUARTER)
+        stand(site, (middle_x, middle_y, 0.0), k * QUARTER)
         panel(site, WALL, (0.0, away + 0.1, plinth / 2), (half + 0.2, plinth / 2, 0.1), 0.0)
         upper = (roof - plinth) / 2
         panel(site, CLADDING, (0.0, away + 0.1, plinth + upper), (half + 0.2, upper, 0.1), 0.0)

@@ -10,9 +10,11 @@ import pytest
 
 from icarus_mj import generate, save_map
 from icarus_mj.physics.clearance import swept_distance
-from icarus_mj.scene.generators import KINDS, NAMES, generator
+from icarus_mj.scene.generators import DIFFICULTIES, KINDS, generator
 from icarus_mj.scene.worlds import Worlds
 from randomization.roles import look
+
+NAMES = [f"{kind}-{difficulty}" for kind in KINDS for difficulty in DIFFICULTIES]
 
 
 @cache
