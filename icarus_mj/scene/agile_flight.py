@@ -1,19 +1,17 @@
 """Map folders of agile_flight, the DodgeDrone challenge: spheres to get past, some of them moving."""
 
 import csv
-import math
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import yaml
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from icarus_mj.errors import InputError
 from icarus_mj.scene.geoms import BARE, GEOM, PLANE, SPHERE
-from icarus_mj.scene.scene import MAX_COORDINATE_M, NO_KEYS, Scene
+from icarus_mj.scene.scene import NO_KEYS, Scene
+from icarus_mj.scene.text import Node, number, read_text
 from randomization.roles import look
 
 STATIC, MOVING, PATHS, RULES = "static_obstacles.csv", "dynamic_obstacles.yaml", "csvtrajs", "evaluation_config.yaml"
@@ -88,14 +86,14 @@ def _starts(balls: list[Ball], bounds: NDArray[np.float64], target: float) -> ND
 def _static(file: Path) -> list[Ball]:
     balls = []
     for where, cells in _rows(file, "prefab, x, y, z, qw, qx, qy, qz, sx, sy, sz"):
-        values = [_number(cell, where) for cell in cells[1:]]
+        values = [number(cell, where) for cell in cells[1:]]
         if values[:3] != REMOVED:
             balls.append(Ball(_radius(values[7:], where), np.array([values[:3]])))
     return balls
 
 
 def _moving(file: Path) -> list[Ball]:
-    root, balls = _Node.read(file), []
+    root, balls = Node.read(file), []
     (count,) = root["N"].numbers(1)
     if count < 0 or count % 1:
         raise InputError(f"{root['N'].where}: N must be a whole number of objects, not {count:g}")
@@ -107,7 +105,7 @@ def _moving(file: Path) -> list[Ball]:
         rows = _rows(track, "t, x, y, z, qw, qx, qy, qz", header=True)
         if not rows:
             raise InputError(f"{track}: it has no row after its header")
-        path = [[_number(cell, where) for cell in cells][1:4] for where, cells in rows]
+        path = [[number(cell, where) for cell in cells][1:4] for where, cells in rows]
         if path[0] != REMOVED:
             balls.append(Ball(_radius(entry["scale"].numbers(3), entry["scale"].where), np.array(path)))
     return balls
@@ -119,7 +117,7 @@ def _rules(folder: Path) -> Rules:
     file = next((place / RULES for place in places if (place / RULES).exists()), None)
     if file is None:
         return Rules()
-    root = _Node.read(file)
+    root = Node.read(file)
     (target,), (timeout,), box = root["target"].numbers(1), root["timeout"].numbers(1), root["bounding_box"].numbers(6)
     if timeout <= 0:
         raise InputError(f"{root['timeout'].where}: timeout must be a positive number of seconds")
@@ -134,26 +132,9 @@ def _radius(scale: list[float], where: str) -> float:
     return scale[0] / 2
 
 
-def _number(text: object, where: str) -> float:
-    try:
-        value = float(str(text))
-    except ValueError:
-        value = math.nan
-    if not abs(value) <= MAX_COORDINATE_M:
-        raise InputError(f"{where}: {str(text)[:40].strip()!r} is not a number within ±{MAX_COORDINATE_M:.0f}")
-    return value
-
-
-def _text(file: Path) -> str:
-    try:
-        return file.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{file}: {getattr(error, 'strerror', 'it is not UTF-8 text')}") from None
-
-
 def _rows(file: Path, columns: str, header: bool = False) -> list[tuple[str, list[str]]]:
     """Each row that is not blank, after its place for messages."""
-    reader, count = csv.reader(_text(file).splitlines(), skipinitialspace=True), len(columns.split(","))
+    reader, count = csv.reader(read_text(file).splitlines(), skipinitialspace=True), len(columns.split(","))
     try:
         rows = [(f"{file}, line {reader.line_num}", cells) for cells in reader if "".join(cells).strip()]
     except csv.Error as error:
@@ -164,42 +145,3 @@ def _rows(file: Path, columns: str, header: bool = False) -> list[tuple[str, lis
         if len(cells) != count:
             raise InputError(f"{where}: it has {len(cells)} columns, not the {count} of {columns}")
     return rows[header:]
-
-
-@dataclass
-class _Node:
-    """A part of a YAML file that knows its line."""
-
-    node: yaml.Node
-    file: Path
-
-    @classmethod
-    def read(cls, file: Path) -> "_Node":
-        try:
-            node = yaml.compose(_text(file), yaml.SafeLoader)
-        except yaml.MarkedYAMLError as error:
-            raise InputError(
-                f"{file}, line {error.problem_mark and error.problem_mark.line + 1}: {error.problem}"
-            ) from None
-        except yaml.YAMLError:
-            raise InputError(f"{file}: it is not YAML text") from None
-        if node is None:
-            raise InputError(f"{file}: it is empty")
-        return cls(node, file)
-
-    @property
-    def where(self) -> str:
-        return f"{self.file}, line {self.node.start_mark.line + 1}"
-
-    def __getitem__(self, key: str) -> "_Node":
-        pairs = self.node.value if isinstance(self.node, yaml.MappingNode) else []
-        found = [_Node(value, self.file) for name, value in pairs if name.value == key]
-        if len(found) != 1:
-            raise InputError(f"{found[1].where}: {key} is given twice" if found else f"{self.where}: {key} is missing")
-        return found[0]
-
-    def numbers(self, count: int) -> list[float]:
-        items = self.node.value if isinstance(self.node, yaml.SequenceNode) else [self.node]
-        if len(items) != count:
-            raise InputError(f"{self.where}: it needs {count} numbers, not {len(items)}")
-        return [_number(item.value, _Node(item, self.file).where) for item in items]
