@@ -2,24 +2,29 @@
 
 from dataclasses import asdict, dataclass, field
 
+from icarus_mj import ranks
 from icarus_mj.config import load_config
 from icarus_mj.env import EnvConfig
 from icarus_mj.errors import InputError
 from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.policy.actor import PolicyConfig
 from icarus_mj.policy.heads import CELL
+from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
 from randomization.curriculum import Curriculum, CurriculumConfig
 from train.imitation import ImitationConfig
 from train.objective import PpoConfig
+from train.optimizer import OPTIMIZERS
 from train.validation import ValidationConfig
 
 MAX_ROLLOUT_BYTES = 16 << 30
 MAX_POLICY_IMAGE_SIDE = 512
+STAGED = (*GROUPS, "world")
 
 
 @dataclass
 class TrainConfig(EnvConfig):
     steps: int = field(default=1_000_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
+    optimizer: str = field(default=OPTIMIZERS[0], metadata={"choices": OPTIMIZERS})
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     imitation: ImitationConfig = field(default_factory=ImitationConfig)
     ppo: PpoConfig = field(default_factory=PpoConfig)
@@ -37,11 +42,22 @@ class TrainConfig(EnvConfig):
                 raise ValueError(
                     f"camera.{name} must be a multiple of {CELL} up to {MAX_POLICY_IMAGE_SIDE} to train, not {size}"
                 )
+        if self.num_envs % ranks.count():
+            raise ValueError(f"num_envs ({self.num_envs}) must be a multiple of the {ranks.count()} ranks")
+        network, own_terms = self.policy.network, DEFAULT_OBSERVATIONS["navigate"]
+        if network == "cells" and not (self.images and self.task.observations[: len(own_terms)] == own_terms):
+            raise ValueError(
+                "policy.network=cells needs images and navigation's observations; use policy.network=dense"
+            )
+        if network != "dense" and self.policy.memory:
+            raise ValueError("policy.memory needs policy.network=dense")
+        if self.imitation.share and network == "dense":
+            raise ValueError("imitation.share must be 0 with policy.network=dense, which learns by PPO alone")
         if self.imitation.share and not self.action.startswith("velocity"):
             raise ValueError(f"imitation.share must be 0 with action={self.action}: the planner commands velocities")
         if self.imitation.share and (self.curriculum.stages or self.curriculum.preset != "none"):
             raise ValueError("imitation.share must be 0 with a curriculum, which follows PPO's episodes")
-        if (size := self.rollout_steps * self.camera.width * self.camera.height * 3) > MAX_ROLLOUT_BYTES:
+        if (size := self.rollout_steps * self.camera.width * self.camera.height * 3 * self.images) > MAX_ROLLOUT_BYTES:
             raise ValueError(
                 f"num_envs × ppo.horizon images take {size >> 30} GiB; the limit is {MAX_ROLLOUT_BYTES >> 30}"
             )
@@ -53,8 +69,8 @@ def stage_configs(cfg: TrainConfig) -> list[TrainConfig]:
     for number, stage in enumerate(Curriculum(cfg.curriculum, 1).stages, 1):
         try:
             for setting in stage.settings:
-                if setting.partition(".")[0] not in GROUPS:
-                    raise InputError(f"{setting}: a stage can change only {', '.join(GROUPS)}")
+                if setting.partition(".")[0] not in STAGED:
+                    raise InputError(f"{setting}: a stage can change only {', '.join(STAGED)}")
             configs.append(load_config(TrainConfig, asdict(cfg), overrides=stage.settings))
         except InputError as error:
             raise InputError(f"curriculum stage {number}: {error}") from None

@@ -15,16 +15,15 @@ class PpoConfig:
     minibatch: int = field(default=1024, metadata={"min": 2})
     learning_rate: float = field(default=3e-4, metadata={"above": 0})  # falls to 0 over the stage
     critic_learning_rate: float = field(default=1e-3, metadata={"above": 0})
-    critic_warmup: int = field(
-        default=4, metadata={"min": 0}
-    )  # updates in which a trained actor waits for a new critic
+    critic_layers: list[int] = field(default_factory=lambda: [128, 128], metadata={"min": 1, "max": 4096})
+    critic_warmup: int = field(default=4, metadata={"min": 0})  # updates for which a trained actor waits for it
+    # Rewards are divided by the running standard deviation of their discounted sums, of themselves, or by nothing.
+    reward_scale: str = field(default="return", metadata={"choices": ("return", "reward", "none")})
     gamma: float = field(default=0.97, metadata={"min": 0, "max": 1})
     gae_lambda: float = field(default=0.9, metadata={"min": 0, "max": 1})
     clip: float = field(default=0.2, metadata={"above": 0})
     entropy_weight: float = field(default=0.002, metadata={"min": 0})  # falls to 0 over the stage
-    anchor_weight: float = field(
-        default=1.0, metadata={"min": 0}
-    )  # of the KL from a policy that was trained before PPO
+    anchor_weight: float = field(default=1.0, metadata={"min": 0})  # of the KL from the policy before PPO
     anchored_learning_rate: float = field(default=7e-5, metadata={"above": 0})  # the rate while that weight applies
     nearness_weight: float = field(default=5.0, metadata={"min": 0})
 
@@ -42,6 +41,10 @@ def advantages(
     for t in reversed(range(len(reward))):
         result[t] = carried = surprise[t] + gamma * gae_lambda * ~ended[t] * carried
     return result
+
+
+def nearness_loss(guess: Tensor, truth: Tensor) -> Tensor:
+    return torch.nn.functional.smooth_l1_loss(guess, truth, beta=0.05)
 
 
 def ppo_loss(

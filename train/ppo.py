@@ -4,9 +4,13 @@ import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from icarus_mj.cli import Parser
 from icarus_mj.errors import InputError, one_line_errors
+
+if TYPE_CHECKING:
+    from train.setup import Plan
 
 
 def _parser() -> Parser:
@@ -34,41 +38,53 @@ def main(argv: Sequence[str] | None = None) -> None:
         if args.resume and (args.preset or args.init or args.out not in (None, args.resume)):
             raise InputError("--resume goes on in the run's own folder, and takes no preset, --init or --out")
         # These take seconds to import, which --help should not wait for.
+        from icarus_mj import ranks
         from icarus_mj.config import to_yaml
-        from train import run_folder, setup
+        from train import setup
 
         if args.list:
-            print("\n".join(f"{name:12} {about}" for name, about in setup.presets().items()))
+            print("\n".join(f"{name:14} {about}" for name, about in setup.presets().items()))
             return
-        plan = setup.resumed(args.resume, overrides) if args.resume else setup.fresh(args.preset, overrides, args.init)
-        if args.print_config:
-            print(to_yaml(plan.cfg), end="")
-            return
-        if args.out and not args.resume:
-            run_folder.require_unused(args.out)
-
-        from train.allocator import keep_freed_memory
-        from train.run import Run
-        from train.trainer import Trainer
-
-        keep_freed_memory()
-        trainer = Trainer(plan.cfg, plan.init)  # before the folder is made: this reads the airframe
-        if plan.checkpoint:
-            trainer.load_state_dict(plan.checkpoint["trainer"])
-        with run_folder.claimed(args.resume or args.out, plan.cfg, bool(args.resume)) as folder:
-            warm = min(trainer.imitation_updates, trainer.total_updates) * plan.cfg.rollout_steps
-            print(f"run: {folder}", flush=True)
-            print(
-                f"{warm:,} steps of imitation, then {trainer.total_updates * plan.cfg.rollout_steps - warm:,} of PPO",
-                flush=True,
+        with ranks.joined():
+            plan = (
+                setup.resumed(args.resume, overrides) if args.resume else setup.fresh(args.preset, overrides, args.init)
             )
-            run = Run(trainer, folder, shlex.join(["python", "-m", "train.ppo", *words]), plan.checkpoint)
-            stopped_by = run.train()
-        where = shlex.quote(str(folder))
-        if stopped_by:
-            print(f"saved at {trainer.steps:,} steps; go on with: python -m train.ppo --resume {where}")
-            raise SystemExit(128 + stopped_by)
-        print(f"{run.outcome()}\nscore it with: python -m eval.suite --policy {where}")
+            if args.print_config:
+                print(to_yaml(plan.cfg), end="")
+            else:
+                _train(plan, args.resume or args.out, shlex.join(["python", "-m", "train.ppo", *words]))
+
+
+def _train(plan: "Plan", out: Path | None, command: str) -> None:
+    from icarus_mj import ranks
+    from train import run_folder
+    from train.allocator import keep_freed_memory
+    from train.run import Run
+    from train.trainer import Trainer
+
+    cfg, leads = plan.cfg, ranks.rank() == 0
+    if out and leads and not plan.checkpoint:
+        run_folder.require_unused(out)
+    keep_freed_memory()
+    trainer = Trainer(cfg, plan.init)  # before the folder is made: this reads the airframe
+    if plan.checkpoint:
+        trainer.load_state_dict(plan.checkpoint["trainer"])
+    if not leads:
+        Run(trainer, Path(), command, plan.checkpoint).train()
+        return
+    with run_folder.claimed(out, cfg, bool(plan.checkpoint)) as folder:
+        warm = min(trainer.imitation_updates, trainer.total_updates) * cfg.rollout_steps
+        print(f"run: {folder}", flush=True)
+        print(
+            f"{warm:,} steps of imitation, then {trainer.total_updates * cfg.rollout_steps - warm:,} of PPO", flush=True
+        )
+        run = Run(trainer, folder, command, plan.checkpoint)
+        stopped_by = run.train()
+    where = shlex.quote(str(folder))
+    if stopped_by:
+        print(f"saved at {trainer.steps:,} steps; go on with: python -m train.ppo --resume {where}")
+        raise SystemExit(128 + stopped_by)
+    print(f"{run.outcome()}\nscore it with: python -m eval.suite --policy {where}")
 
 
 if __name__ == "__main__":

@@ -5,14 +5,14 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from icarus_mj import storage
+from icarus_mj import ranks, storage
 from icarus_mj.film import film
 from icarus_mj.policy.file import BEST, LAST, policy_content
 from train.curves import History, draw_curves
@@ -20,13 +20,17 @@ from train.trainer import IMITATION, PPO, Trainer
 from train.validation import SPLIT, validate, validation_trials
 
 STAGE_NAMES = {IMITATION: "imitation", PPO: "PPO"}
-REPORT_EVERY = 10  # updates between lines, where there is no terminal to draw a bar on
+REPORT_EVERY_S = 30.0  # between lines, where there is no terminal to draw a bar on
+SAVE_EVERY_S = 10.0  # the weights do not depend on when they are saved
 
 
 class Run:
+    """Every rank has one. Only the first speaks and writes."""
+
     def __init__(self, trainer: Trainer, folder: Path, command: str, checkpoint: dict[str, Any] | None) -> None:
         self.trainer, self.folder, self.cfg = trainer, folder, trainer.cfg
         self._trials = validation_trials(self.cfg, self.cfg.validation)
+        self._leads, self._saved_at = ranks.rank() == 0, 0.0
         self._history: History = checkpoint["history"] if checkpoint else []
         self._commands: list[str] = [*(checkpoint["notes"]["commands"] if checkpoint else []), command]
 
@@ -36,25 +40,39 @@ class Run:
         self._save_last()
         with (
             _deferred_signals() as signals,
-            SummaryWriter(str(self.folder / "tensorboard"), purge_step=trainer.steps + 1) as board,
-            tqdm(total=total, initial=trainer.steps, unit="step", unit_scale=True, smoothing=0.1, disable=None) as bar,
+            SummaryWriter(str(self.folder / "tensorboard"), purge_step=trainer.steps + 1)
+            if self._leads
+            else nullcontext() as board,
+            tqdm(
+                total=total,
+                initial=trainer.steps,
+                unit="step",
+                unit_scale=True,
+                smoothing=0.1,
+                disable=None if self._leads else True,
+            ) as bar,
         ):
-            first = trainer.updates + 1
-            while trainer.steps < total and not signals:
+            first, said_at, stopped_by = trainer.updates + 1, time.monotonic(), 0
+            while trainer.steps < total and not stopped_by:
                 name, row = STAGE_NAMES[trainer.stage], self._update(trainer.stage)
+                stopped_by = max(ranks.gathered(signals[0] if signals else 0))
+                self._save_last(due=bool(stopped_by) or trainer.steps >= total)
+                if not board:
+                    continue
                 for tag, value in row.items():
                     board.add_scalar(tag, value, trainer.steps)
                 success = f"success {row['episode/success']:.0%}" if "episode/success" in row else "episodes under way"
                 bar.set_description(name, refresh=False)
                 bar.set_postfix_str(success, refresh=False)
                 bar.update(self.cfg.rollout_steps)
-                if bar.disable and (trainer.updates % REPORT_EVERY == 0 or trainer.updates == first + 1):
+                if bar.disable and (time.monotonic() > said_at + REPORT_EVERY_S or trainer.updates == first + 1):
+                    said_at = time.monotonic()
                     left = tqdm.format_interval((total - trainer.steps) / row["steps_per_s"])
                     pace = f"{row['steps_per_s']:,.0f} steps/s, {left} left"
                     _say(f"{name}: {trainer.steps:,} of {total:,} steps, {pace}, {success}")
-        if signals and self._history:
+        if stopped_by and self._leads:
             self._draw()
-        return signals[0] if trainer.steps < total else 0
+        return stopped_by if trainer.steps < total else 0
 
     def outcome(self) -> str:
         """Validation success at the end of each stage, and of the best checkpoint."""
@@ -74,15 +92,16 @@ class Run:
         stage_over = trainer.updates in (trainer.imitation_updates, trainer.total_updates)
         if stage_over or trainer.steps // every > before // every:
             self._validate(stage, row)
-        if stage_over and stage == IMITATION:
+        if stage_over and stage == IMITATION and self._leads:
             storage.save(self._policy(), self.folder / "imitation.pt")
-        self._save_last()
         return row
 
     def _validate(self, stage: str, row: dict[str, float]) -> None:
         pilot, steps = self.trainer.actor.act, self.trainer.steps
         scores = validate(pilot, self.cfg, self._trials)
         row |= {f"validation/{name}": score for name, score in scores.items()}
+        if not self._leads:
+            return
         rates = ", ".join(f"{name} {scores[name]:.1%}" for name in ("success", "collision", "timeout"))
         _say(f"validation at {steps:,} steps ({STAGE_NAMES[stage]}): {rates}")
         if _best(self._validated()) is row:
@@ -101,10 +120,13 @@ class Run:
         notes = {"commands": self._commands, "steps": self.trainer.steps, "config": dataclasses.asdict(self.cfg)}
         return policy_content(self.trainer.actor, self.cfg, **notes)
 
-    def _save_last(self) -> None:
-        storage.save(
-            {**self._policy(), "trainer": self.trainer.state_dict(), "history": self._history}, self.folder / LAST
-        )
+    def _save_last(self, due: bool = True) -> None:
+        validated = bool(self._history) and "validation/success" in self._history[-1]  # so that best.pt agrees with it
+        if ranks.gathered(due or validated or time.monotonic() > self._saved_at + SAVE_EVERY_S)[0]:
+            content = {**self._policy(), "trainer": self.trainer.state_dict(), "history": self._history}
+            if self._leads:
+                storage.save(content, self.folder / LAST)
+            self._saved_at = time.monotonic()
 
 
 def _best(rows: History) -> dict[str, float]:

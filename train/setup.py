@@ -15,7 +15,13 @@ from icarus_mj.vehicle.load import airframe_names
 from train.config import TrainConfig, stage_configs
 
 PRESETS = ASSETS / "presets"
-RESUMABLE = ("steps", "validation.every_steps", "validation.video")  # all else would make it another run
+RESUMABLE = (
+    "steps",
+    "device",
+    "physics",
+    "validation.every_steps",
+    "validation.video",
+)  # all else would make it another run
 
 
 class Plan(NamedTuple):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from icarus_mj import ranks
 from icarus_mj.env import EnvConfig
 from icarus_mj.episodes import Layouts, Trial
 from icarus_mj.flights import Pilot, fly
@@ -29,7 +30,10 @@ def validation_trials(cfg: EnvConfig, validation: ValidationConfig) -> list[Tria
 
 
 def validate(pilot: Pilot, cfg: EnvConfig, trials: list[Trial]) -> dict[str, float]:
-    flights = list(fly(pilot, cfg, trials, SPLIT))
+    """All ranks must call it, and each flies its share."""
+    own = trials[ranks.rank() :: ranks.count()]
+    flown = [flight._replace(draws={}) for flight in fly(pilot, cfg, own, SPLIT)] if own else []
+    flights = [flight for share in ranks.gathered(flown) for flight in share]
     endings = (Outcome.success, Outcome.collision, Outcome.timeout)
     scores = {ending.name: sum(flight.outcome == ending for flight in flights) / len(flights) for ending in endings}
     times = [flight.time_s for flight in flights if flight.outcome == Outcome.success]

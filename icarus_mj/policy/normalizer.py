@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from icarus_mj import ranks
+
 LIMIT = 10.0  # standard deviations
 
 
@@ -27,9 +29,17 @@ class Normalizer(nn.Module):
         return ((x - self.mean.float()) / self.std).clamp(-LIMIT, LIMIT)
 
     def update(self, batch: Tensor) -> None:
-        """Merges in the moments of a batch (N, size), exactly."""
-        variance, mean = torch.var_mean(batch.double(), dim=0, correction=0)
-        self.count += len(batch)
-        share, shift = len(batch) / self.count, mean - self.mean
+        """Merges in the moments of every rank's batch (N, size), exactly, as in Welford's method."""
+        (mean, variance), size = moments(batch), len(batch) * ranks.count()
+        self.count += size
+        share, shift = size / self.count, mean - self.mean
         self.variance += share * (variance - self.variance + (1 - share) * shift.square())
         self.mean += share * shift
+
+
+def moments(batch: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and variance of the rows of all ranks, which have equally many."""
+    rows = batch.double()
+    ranks.average([mean := rows.mean(0)])
+    ranks.average([variance := (rows - mean).square_().mean(0)])
+    return mean, variance
