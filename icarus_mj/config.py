@@ -27,7 +27,7 @@ def load_config(schema: type[Config], *layers: Path | Mapping[str, Any], overrid
     merged = OmegaConf.structured(schema)
     for layer in layers:
         if isinstance(layer, Path):
-            _merge(merged, _read(layer), f"{layer}: ")
+            _merge(merged, read_yaml(layer), f"{layer}: ")
         else:
             _merge(merged, dict(layer), "")
     for override in overrides:
@@ -83,7 +83,7 @@ def _unmet(value: Any, limits: Mapping[str, Any]) -> str | None:
     return None
 
 
-def _read(path: Path) -> DictConfig:
+def read_yaml(path: Path) -> DictConfig:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > MAX_FILE_BYTES:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from icarus_mj import storage
-from icarus_mj.config import load_config
+from icarus_mj.config import load_config, read_yaml
 from icarus_mj.errors import InputError
 from icarus_mj.paths import ASSETS
 from icarus_mj.policy.file import LAST, Policy, load_policy
@@ -42,10 +42,13 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
     if init:
         layers.append({**init.interface, "policy": asdict(init.actor.cfg)})
     if preset:
-        layers.append(_find_preset(preset))
+        layers.extend(_lineage(preset))
     if init:
         layers.append({"imitation": {"share": 0.0}})
     cfg = load_config(TrainConfig, *layers, overrides=overrides)
+    if cfg.extends and any(override.startswith("extends=") for override in overrides):
+        raise InputError(f"extends belongs in a file; name {cfg.extends} before the settings")
+    cfg.extends = ""  # a run's config.yaml is whole
     stage_configs(cfg)
     cfg.airframe = _absolute(cfg.airframe, airframe_names())
     cfg.looks.folders = [_absolute(folder) for folder in cfg.looks.folders]
@@ -84,9 +87,19 @@ def _absolute(name: str, built_in: Container[str] = ()) -> str:
     return str(path.resolve()) if name and name not in built_in and path.exists() else name
 
 
-def _find_preset(name: str) -> Path:
-    if Path(name).is_file():
-        return Path(name)
+def _lineage(name: str) -> list[Path]:
+    """The files that a preset or file extends, eldest first, and itself."""
+    files = [_find_preset(name, Path())]
+    while parent := read_yaml(files[0]).get("extends"):
+        files.insert(0, _find_preset(str(parent), files[0].parent))
+        if files[0].resolve() in [file.resolve() for file in files[1:]]:
+            raise InputError(f"{files[1]}: extends {parent}, which leads back to it")
+    return files
+
+
+def _find_preset(name: str, folder: Path) -> Path:
+    if (folder / name).is_file():
+        return folder / name
     if name not in presets():
         raise InputError(f"{name}: no such config file or preset ({', '.join(presets())})")
     return PRESETS / f"{name}.yaml"

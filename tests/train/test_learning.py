@@ -10,7 +10,8 @@ from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.policy.heads import Mixture
 from train.config import TrainConfig
 from train.critic import critic_input
-from train.imitation import LESSON, _mirrored
+from train.imitation import LESSON
+from train.planner_teacher import _mirrored
 from train.objective import PpoConfig, advantages, ppo_loss
 from train.optimizer import orthogonalized
 from train.scatter import scatter

@@ -1,0 +1,18 @@
+# Ten-gate tracks from state, on body rates and thrust, in calm air: PPO from scratch, in about a minute.
+steps: 3e6
+num_envs: 128
+images: false
+action: rates
+control_hz: 50
+physics_hz: 200
+world: {kind: track, track: {venue: bare}}
+wind: {strength: 0}
+task:
+  name: race
+  cruise_m_s: 4.0
+  miss_m: 3.0
+  rewards: {progress: 0, tracking: 1.0, gate: 1.0, crash: -3.0, view: 0.5, spin: -0.03}
+policy: {network: dense, layers: [64, 64]}
+imitation: {share: 0}
+ppo: {horizon: 32, epochs: 4, minibatch: 512, learning_rate: 3e-3, critic_learning_rate: 3e-3, gamma: 0.98, entropy_weight: 0}
+validation: {wind_m_s: 0, every_steps: 1e6}
