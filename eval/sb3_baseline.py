@@ -66,7 +66,7 @@ class OurNetwork(BaseFeaturesExtractor):
         self.actor = actor
 
     def forward(self, obs: dict[str, torch.Tensor]) -> torch.Tensor:
-        policy, _ = self.actor(self.actor.edges(obs["image"].permute(0, 2, 3, 1).contiguous()), obs["state"])
+        policy = self.actor(self.actor.perceive(obs["image"].permute(0, 2, 3, 1).contiguous()), obs["state"]).policy
         return (policy.log_weights.exp()[..., None] * policy.means).sum(1)
 
 

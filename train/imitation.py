@@ -1,6 +1,5 @@
 """The warm start: learning what a teacher would do where the policy flies (DAgger)."""
 
-import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +13,6 @@ from icarus_mj.rendering.renderer import Renderer
 from randomization.streams import Keys, episode_keys
 from train import shards
 
-LESSON = 256  # vehicles that fly, on each rank
 PLANNER = "planner"
 
 
@@ -35,8 +33,9 @@ class Teacher:
     """Keeps vehicles flying without images, and draws only the views that it teaches, each in looks of its own."""
 
     def __init__(self, run: EnvConfig, **changes: Any) -> None:
-        unseen = dataclasses.replace(run, num_envs=LESSON * ranks.count(), images=False, renderer="builtin", **changes)
-        self._run, self.env = run, shards.sharded_env(unseen, "imitation")
+        self.vehicles = max(run.num_envs // ranks.count() // 2, 1)  # on this rank
+        changes |= {"num_envs": self.vehicles * ranks.count(), "images": False, "renderer": "builtin"}
+        self._run, self.env = run, shards.sharded_env(run, "imitation", **changes)
         self.env.reset()
         self._renderer = Renderer(self.env.worlds, run.quality, run.looks, run.imaging, self.env.source.split)
 
@@ -59,9 +58,9 @@ class Teacher:
             self.env.reset()
 
     def _keys(self, number: int) -> Keys:
-        return episode_keys(self._run.seed, "lesson", shards.own_worlds(LESSON * ranks.count()), number)
+        return episode_keys(self._run.seed, "lesson", shards.own_worlds(self.vehicles * ranks.count()), number)
 
     def _view(self, keys: Keys, camera_motion: Any) -> Any:
-        ids = np.arange(LESSON)
+        ids = np.arange(self.vehicles)
         self._renderer.dress(ids, keys)
         return self._renderer.draw(self._run.camera, ids, camera_motion, segmentation=False)

@@ -20,7 +20,7 @@ from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
 from icarus_mj.rendering import nearness
 from icarus_mj.tasks.observations import Sensed, state
 from randomization.streams import Keys, fork
-from train.imitation import LESSON, ImitationConfig, Teacher
+from train.imitation import ImitationConfig, Teacher
 from train.scatter import Array, scatter
 
 CONTROL_HZ = 5  # of the flights. Views closer in time would be too much alike.
@@ -43,7 +43,7 @@ class PlannerTeacher(Teacher):
     def collect(self, update: int, views: int) -> tuple[dict[str, Tensor], list[Step]]:
         """At least so many labelled views, each also mirrored; and the steps that were flown for them."""
         env, fleet, actor = self.env, self.env.fleet, self._actor
-        rounds, lessons, flown = math.ceil(views / (2 * LESSON)), [], []
+        rounds, lessons, flown = math.ceil(views / (2 * self.vehicles)), [], []
         for number in range(update * rounds, (update + 1) * rounds):
             keys = self._keys(number)
             parts = (fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b)

@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def _train(plan: "Plan", out: Path | None, command: str) -> None:
-    from icarus_mj import ranks
+    from icarus_mj import devices, ranks
     from train import run_folder
     from train.allocator import keep_freed_memory
     from train.run import Run
@@ -74,7 +74,7 @@ def _train(plan: "Plan", out: Path | None, command: str) -> None:
         return
     with run_folder.claimed(out, cfg, bool(plan.checkpoint)) as folder:
         warm = min(trainer.imitation_updates, trainer.total_updates) * cfg.rollout_steps
-        print(f"run: {folder}", flush=True)
+        print(f"run: {folder}\n{devices.describe(cfg.device)}", flush=True)
         print(
             f"{warm:,} steps of imitation, then {trainer.total_updates * cfg.rollout_steps - warm:,} of PPO", flush=True
         )

@@ -18,7 +18,8 @@ def own_worlds(total: int) -> NDArray[np.int64]:
     return np.split(np.arange(total), ranks.count())[ranks.rank()]
 
 
-def sharded_env(cfg: EnvConfig, stream: str) -> Env:
+def sharded_env(run: EnvConfig, stream: str, **changes: Any) -> Env:
+    cfg = EnvConfig(**{field.name: getattr(run, field.name) for field in dataclasses.fields(EnvConfig)} | changes)
     own = dataclasses.replace(cfg, num_envs=len(own_worlds(cfg.num_envs)))
     return Env(own, staged_source([cfg], np.zeros((1, cfg.num_envs), np.int64), stream))
 
