@@ -10,7 +10,6 @@ from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.policy.heads import Mixture
 from train.config import TrainConfig
 from train.critic import critic_input
-from train.imitation import LESSON
 from train.planner_teacher import _mirrored
 from train.objective import PpoConfig, advantages, ppo_loss
 from train.optimizer import orthogonalized
@@ -51,11 +50,11 @@ def test_orthogonalizing_evens_out_singular_values():
 
 
 def test_mirrored_lessons_are_those_of_the_mirrored_world():
-    teacher = trainer("imaging.strength=0")._teacher
-    fleet, worlds, keys = teacher.env.fleet, teacher.env.worlds, np.arange(LESSON, dtype=np.uint64)
-    teacher.env.step(torch.randn(LESSON, 4, generator=torch.Generator().manual_seed(0)))
+    teacher = trainer("imaging.strength=0", "num_envs=128")._teacher
+    fleet, worlds, keys = teacher.env.fleet, teacher.env.worlds, np.arange(teacher.vehicles, dtype=np.uint64)
+    teacher.env.step(torch.randn(teacher.vehicles, 4, generator=torch.Generator().manual_seed(0)))
     motion = scatter(worlds, keys, 0.19, np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b]))
-    assert swept_distance(worlds, np.arange(LESSON), motion[:, None, :3]).min() > 0.19
+    assert swept_distance(worlds, np.arange(teacher.vehicles), motion[:, None, :3]).min() > 0.19
     mirrored = _mirrored(teacher._lesson(keys, motion, motion, motion), 8)
 
     flip, scenes = np.array([1, -1, 1]), []
@@ -64,7 +63,7 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
         geoms["pos"] *= flip
         geoms["rot"] *= np.outer(flip, flip)
         scenes.append(dataclasses.replace(scene, geoms=geoms, start=scene.start * flip, goal=scene.goal * flip))
-    worlds.put(range(LESSON), scenes)
+    worlds.put(range(teacher.vehicles), scenes)
     teacher.env.last_action *= torch.tensor([1, -1, 1, -1])
     motion *= [1, -1, 1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1]
     direct = teacher._lesson(keys, motion, motion, motion)
@@ -76,7 +75,7 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
 def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypatch):
     run = trainer("imitation.share=0", "ppo.horizon=48", "task.start_speed_m_s=3")
     env, steps, step = run.rollouts.env, [], run.rollouts.env.step
-    env.worlds.time_limit[:8] = 0.15
+    env.task.time_limit[:8] = 0.15
     monkeypatch.setattr(env, "step", lambda action: steps.append(step(action)) or steps[-1])
     samples, _ = run.rollouts.collect(run.actor, run.critic, torch.Generator().manual_seed(0))
     final_value = samples["final_value"].view(48, 32)
