@@ -61,7 +61,9 @@ class TrackEnv(gymnasium.Env):
     def _observe(self, action: np.ndarray) -> np.ndarray:
         data, gates = self._data, self._scene.gates[self._gate : self._gate + 2]
         axes = data.xmat[-1].reshape(3, 3)
-        vectors = np.vstack([data.qvel[:3], data.qacc[:3], data.qpos[:3], gates["pos"] - data.qpos[:3], gates["axes"][:, 0]])
+        vectors = np.vstack(
+            [data.qvel[:3], data.qacc[:3], data.qpos[:3], gates["pos"] - data.qpos[:3], gates["axes"][:, 0]]
+        )
         return np.concatenate([(vectors @ axes).ravel(), axes[2], data.qvel[3:], action])
 
 

@@ -57,7 +57,9 @@ def test_passes_are_timed_between_steps_and_the_last_one_finishes():
     assert not fly(task, [-0.03, 0, 0], [0.07, 0.1, 0]).finished
     np.testing.assert_allclose(task.passes[0, 0], [0.986, 50**0.5, 45])
     assert task.passes[0, 1].isnan().all()
-    np.testing.assert_allclose(task.gates_ahead(slice(None))[0, :, :3] @ TURN, [[4, 0, 0], [9, 0, 0], [14, 0, 0]], atol=1e-9)
+    np.testing.assert_allclose(
+        task.gates_ahead(slice(None))[0, :, :3].numpy() @ TURN, [[4, 0, 0], [9, 0, 0], [14, 0, 0]], atol=1e-9
+    )
     assert fly(task, [3.9, 0, 0], [4.1, 0, 0]).finished
 
 
@@ -108,7 +110,9 @@ def test_a_straight_track_is_flown_gate_by_gate(write_map):
 
     sites = "".join(f'<site name="gate_{k}" type="box" size="0.01 0.5 0.5" pos="{2 + 2 * k} 0 1.5"/>' for k in range(3))
     trial = Trial(load_map(write_map(sites, goal="")), np.uint64(0), 0.0)
-    env = Env(load_config(EnvConfig, {"num_envs": 1, "images": False, "task": {"name": "race"}}), assigned([trial], 1, "test"))
+    env = Env(
+        load_config(EnvConfig, {"num_envs": 1, "images": False, "task": {"name": "race"}}), assigned([trial], 1, "test")
+    )
     assert "image" not in env.reset()
     steps = [env.step(torch.tensor([[3.0, 0, 0, 0]])) for _ in range(60)]
     ended = next(step.ended for step in steps if len(step.ended.ids))

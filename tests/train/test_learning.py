@@ -10,9 +10,9 @@ from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.policy.heads import Mixture
 from train.config import TrainConfig
 from train.critic import critic_input
-from train.planner_teacher import _mirrored
 from train.objective import PpoConfig, advantages, ppo_loss
 from train.optimizer import orthogonalized
+from train.planner_teacher import _mirrored
 from train.scatter import scatter
 from train.trainer import Trainer
 
