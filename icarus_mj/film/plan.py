@@ -1,5 +1,7 @@
 """A world from above, cut at the height of a flight, so that neither ceilings nor tree tops hide it."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
@@ -32,11 +34,11 @@ class Plan:
     """A picture of `size` (width, height) around `path` (K, 3), which may be several flights end to end.
 
     What is solid at the height of the nearest part of the path is dark. What lies below is blue, the paler the lower,
-    and what hangs just above is tan.
+    and what hangs just above is tan. The window also holds the paths in `others`.
     """
 
-    def __init__(self, scene: Scene, path: Points, size: tuple[int, int]) -> None:
-        middle, extent, self.axes = framing(scene, path, size[0] / size[1])
+    def __init__(self, scene: Scene, path: Points, size: tuple[int, int], others: Sequence[Points] = ()) -> None:
+        middle, extent, self.axes = framing(scene, np.vstack([path, *others]), size[0] / size[1])
         self.pixel_m = float((extent / size).max())
         self._corner = middle - self.pixel_m * (np.array(size) - 1) / 2 @ self.axes  # the first pixel's middle
         self._level = self._heights(np.vstack([path[:: len(path) // 128 + 1], path[-1], scene.gates["pos"]]), size)

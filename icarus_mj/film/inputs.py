@@ -1,0 +1,55 @@
+"""The policy view: the very image that the policy was given, or without a camera, its state."""
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+
+from icarus_mj.env import EnvConfig
+from icarus_mj.film.canvas import BLUE, INK, PALE, Canvas, Size
+from icarus_mj.film.hud import View
+from icarus_mj.film.take import Take
+from icarus_mj.tasks.config import MAX_LOOK_AHEAD, OBSERVATIONS
+from icarus_mj.tasks.observations import Sensed
+from icarus_mj.vehicle.actions import MODES
+
+
+class SeenImage(View):
+    def __init__(self, take: Take, size: Size) -> None:
+        super().__init__(take, size)
+        camera, renderer = take.cfg.camera, take.cfg.renderer
+        source = ["another world"] * take.blind + [renderer] * (renderer != "builtin")
+        self.label = ", ".join([f"Policy input, {camera.width}×{camera.height}", *source])
+
+    def draw(self, time_s: float) -> Canvas:
+        image = Image.fromarray(self.take.image(time_s))
+        resampling = Image.Resampling.NEAREST if image.height <= self.size[1] else Image.Resampling.BOX
+        return Canvas(np.asarray(ImageOps.pad(image, self.size, resampling, INK)))
+
+
+class SeenState(View):
+    """A row of bars for each term, to the scale of its largest value in the flight."""
+
+    label = "Policy input: state"
+
+    def __init__(self, take: Take, size: Size) -> None:
+        super().__init__(take, size)
+        terms = np.split(take.flight.track["state"], np.cumsum(_widths(take.cfg))[:-1], axis=1)
+        self._terms = [term / max(np.abs(term).max(), 1e-9) for term in terms]
+
+    def draw(self, time_s: float) -> Canvas:
+        canvas, unit = Canvas(np.asarray(Image.new("RGB", self.size, INK))), self.unit
+        row, left = (canvas.height - 36 * unit) / len(self._terms), 96 * unit
+        pitch = max(canvas.width - left - 10 * unit, 1.0) / max(term.shape[1] for term in self._terms)
+        for k, (name, term) in enumerate(zip(self.take.cfg.task.observations, self._terms, strict=True)):
+            y = 30 * unit + (k + 0.5) * row
+            canvas.text(10 * unit, y, name.rpartition(".")[2], 11 * unit, PALE)
+            canvas.line([[left, y], [left + pitch * term.shape[1], y]], "#ffffff40", unit)
+            for column, height in enumerate(0.44 * row * term[self.take.step(time_s)]):
+                canvas.box(left + (column + 0.15) * pitch, y - max(height, 0), 0.7 * pitch, abs(height), BLUE)
+        return canvas
+
+
+def _widths(cfg: EnvConfig) -> list[int]:
+    shapes = (13,), (6,), (len(MODES[cfg.action][1]),), (3,), (MAX_LOOK_AHEAD, 6)
+    sensed = Sensed(*(torch.ones(1, *shape, dtype=torch.float64) for shape in shapes))
+    return [OBSERVATIONS[name](sensed, cfg.task).shape[1] for name in cfg.task.observations]
