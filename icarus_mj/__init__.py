@@ -8,6 +8,7 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from icarus_mj.config import load_config
     from icarus_mj.env import Env, EnvConfig
     from icarus_mj.errors import InputError
     from icarus_mj.policy.file import load_policy
@@ -16,18 +17,46 @@ if TYPE_CHECKING:
     from icarus_mj.scene.generators import generate
     from icarus_mj.scene.mjcf_out import save_map
     from icarus_mj.scene.scene import Scene
+    from icarus_mj.tasks.config import TaskConfig, observation_term, reward_term
+    from icarus_mj.tasks.endings import Outcome
+    from icarus_mj.tasks.observations import Sensed
+    from icarus_mj.tasks.rewards import Transition
 
-__all__ = ["Env", "EnvConfig", "InputError", "Scene", "generate", "load_map", "load_policy", "render", "save_map"]
+__all__ = [
+    "Env",
+    "EnvConfig",
+    "InputError",
+    "Outcome",
+    "Scene",
+    "Sensed",
+    "TaskConfig",
+    "Transition",
+    "generate",
+    "load_config",
+    "load_map",
+    "load_policy",
+    "observation_term",
+    "render",
+    "reward_term",
+    "save_map",
+]
 
 _HOMES = {
     "Env": "env",
     "EnvConfig": "env",
     "InputError": "errors",
+    "Outcome": "tasks.endings",
     "Scene": "scene.scene",
+    "Sensed": "tasks.observations",
+    "TaskConfig": "tasks.config",
+    "Transition": "tasks.rewards",
     "generate": "scene.generators",
+    "load_config": "config",
     "load_map": "scene.files",
     "load_policy": "policy.file",
+    "observation_term": "tasks.config",
     "render": "rendering.views",
+    "reward_term": "tasks.config",
     "save_map": "scene.mjcf_out",
 }
 
@@ -38,10 +67,17 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
-if importlib.util.find_spec("gymnasium"):
+def __dir__() -> list[str]:
+    return __all__
+
+
+if importlib.util.find_spec("gymnasium"):  # a companion computer has none
     import gymnasium
 
-    for _kind in ("corridor", "forest", "warehouse", "spheres"):
+    for _name in ("corridor", "forest", "warehouse", "spheres", "race"):
         gymnasium.register(
-            f"Icarus/{_kind.title()}-v0", vector_entry_point="icarus_mj.gym_env:IcarusVectorEnv", kwargs={"kind": _kind}
+            f"Icarus/{_name.title()}-v0",
+            entry_point="icarus_mj.adapters.gym:IcarusEnv",
+            vector_entry_point="icarus_mj.adapters.gym:IcarusVectorEnv",
+            kwargs={"name": _name},
         )

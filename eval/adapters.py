@@ -1,0 +1,96 @@
+"""Times each adapter beside the bare environment, on the very same flights."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from icarus_mj.cli import Parser, whole_number
+from icarus_mj.errors import one_line_errors
+
+# The name of a task, and settings. Without images a step is cheapest, and so an adapter's share is largest.
+CASES: dict[str, tuple[str, dict[str, Any]]] = {
+    "corridor, photo": ("corridor", {}),
+    "corridor, fast": ("corridor", {"quality": "fast"}),
+    "corridor, state": ("corridor", {"images": False}),
+    "race, state": ("race", {"images": False}),
+}
+SPREAD = 0.2  # of the actions, which run from −1 to 1. Episodes are as short as at the start of training.
+WARM_UP_STEPS = 5
+Stepper = Callable[[Any], object]
+
+
+def _parser() -> Parser:
+    parser = Parser(prog="python -m eval.adapters", description=__doc__)
+    parser.add_argument(
+        "--num-envs", type=whole_number(1, 65_536), default=512, metavar="N", help="of the batched ones"
+    )
+    parser.add_argument(
+        "--steps", type=whole_number(1, 10**6), default=300, metavar="N", help="ten times as many for one"
+    )
+    parser.add_argument("--state-only", action="store_true", help="leave out the cases with images")
+    parser.add_argument("--cpu-time", action="store_true", help="for a busy machine, with one thread")
+    return parser
+
+
+def steppers(name: str, num_envs: int | None, config: dict[str, Any]) -> dict[str, Stepper]:
+    """Each adapter for that many worlds, or for `None` each single one, reset to seed 0."""
+    from icarus_mj.adapters.dm import IcarusDmEnv
+    from icarus_mj.adapters.gym import IcarusEnv, IcarusVectorEnv
+    from icarus_mj.adapters.sb3 import IcarusVecEnv
+
+    if num_envs:
+        vector, sb3 = IcarusVectorEnv(name, num_envs, seed=0, **config), IcarusVecEnv(name, num_envs, seed=0, **config)
+        vector.reset(), sb3.reset()
+        return {"Gymnasium vector": vector.step, "Stable-Baselines3": sb3.step}
+    single, dm = IcarusEnv(name, seed=0, **config), IcarusDmEnv(name, seed=0, **config)
+    single.reset(), dm.reset()
+    return {
+        "Gymnasium": lambda actions: any(single.step(actions[0])[2:4]) and single.reset(),
+        "dm_env": lambda actions: dm.step(actions[0]).last() and dm.reset(),
+    }
+
+
+def rates(
+    name: str, num_envs: int | None, config: dict[str, Any], steps: int, clock: Callable[[], float]
+) -> dict[str, float]:
+    """Steps a second, resets included. They take turns at each step, so that the machine's moods fall on all alike."""
+    import numpy as np
+    import torch
+
+    from icarus_mj.adapters.batch import Batch
+
+    batch, rng = Batch(name, num_envs or 1, seed=0, **config), np.random.default_rng(0)
+    batch.reset()
+    contestants: dict[str, Stepper] = {"Env": batch.env.step, **steppers(name, num_envs, config)}
+    spent = dict.fromkeys(contestants, 0.0)
+    for step in range(-WARM_UP_STEPS, steps):
+        actions = rng.normal(0, SPREAD, batch.env.last_action.shape).astype(np.float32)
+        command = torch.from_numpy(batch.command(actions))
+        for label in rng.permutation(list(contestants)).tolist():
+            began = clock()
+            contestants[label](command if label == "Env" else actions)
+            spent[label] += (clock() - began) * (step >= 0)
+    return {label: steps * (num_envs or 1) / seconds for label, seconds in spent.items()}
+
+
+def lines(num_envs: int, steps: int, state_only: bool, clock: Callable[[], float]) -> Iterator[str]:
+    for label, (name, config) in CASES.items():
+        if state_only and config.get("images", True):
+            continue
+        for worlds in (num_envs, None):
+            (_, bare), *others = rates(name, worlds, config, steps if worlds else 10 * steps, clock).items()
+            shares = "".join(f"   {adapter} {rate / bare:.0%}" for adapter, rate in others)
+            yield f"{label:16}{worlds or 1:6} × {bare:9,.0f} steps/s{shares}"
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    with one_line_errors():
+        args = _parser().parse_args(sys.argv[1:] if argv is None else argv)
+        clock = time.process_time if args.cpu_time else time.perf_counter
+        for line in lines(args.num_envs, args.steps, args.state_only, clock):
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

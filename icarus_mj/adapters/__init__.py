@@ -1,0 +1,1 @@
+"""Other libraries' interfaces, as thin layers over the one environment. Each module imports only its own library."""

@@ -1,0 +1,70 @@
+import runpy
+from contextlib import nullcontext
+
+import mujoco
+import mujoco.viewer
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+from icarus_mj.paths import ROOT
+
+
+def main_of(name):
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))["main"]
+
+
+def test_training_with_stable_baselines3(capsys):
+    pytest.importorskip("stable_baselines3")
+    main_of("train_sb3")(["--steps", "256", "--num-envs", "4", "--episodes", "1"])
+    assert "of 1 episodes" in capsys.readouterr().out
+
+
+def test_the_composer_task_takes_off_and_reaches_its_target_in_wind():
+    pytest.importorskip("dm_control")
+    assert main_of("composer_arena")() < 0.05
+
+
+def test_the_data_set_agrees_with_mujocos_rays_on_its_own_map(tmp_path):
+    words = [str(tmp_path), "--world", "corridor-easy", "--worlds", "1", "--views", "4", "--size", "33", "25"]
+    main_of("write_dataset")(words)
+    (folder,) = tmp_path.iterdir()
+    model, cameras = mujoco.MjModel.from_xml_path(str(folder / "world.xml")), np.load(folder / "cameras.npz")
+    data, geom = mujoco.MjData(model), np.zeros(1, np.int32)
+    mujoco.mj_forward(model, data)
+    for view, (pos, quat) in enumerate(zip(cameras["pos"], cameras["quat"], strict=True)):
+        ahead = Rotation.from_quat(quat, scalar_first=True).apply([1, 0, 0])
+        distance = mujoco.mj_ray(model, data, pos, ahead, None, True, -1, geom)
+        assert np.load(folder / f"{view:04}-depth.npy")[12, 16] == pytest.approx(distance, rel=1e-3)
+        assert np.load(folder / f"{view:04}-segmentation.npy")[12, 16] == geom[0]
+        assert np.asarray(Image.open(folder / f"{view:04}-rgb.png")).shape == (25, 33, 3)
+    with pytest.raises(FileExistsError):
+        main_of("write_dataset")(words)
+
+
+class Window:
+    """Stands in for the viewer, and closes after some frames."""
+
+    def __init__(self):
+        self.cam, self.lock, self.seen = mujoco.MjvCamera(), nullcontext, []
+
+    def launch(self, model, data, **_):
+        self.model, self.data = model, data
+        return nullcontext(self)
+
+    def is_running(self):
+        return len(self.seen) < 20
+
+    def sync(self):
+        self.seen.append(self.data.xpos[self.cam.trackbodyid].copy())
+
+
+def test_the_viewer_follows_the_flight(monkeypatch):
+    window = Window()
+    monkeypatch.setattr(mujoco.viewer, "launch_passive", window.launch)
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    main_of("watch_policy")([])
+    start, goal = (window.data.site(name).xpos for name in ("start", "goal"))
+    assert np.linalg.norm(window.seen[0] - start) < 0.1
+    assert np.linalg.norm(window.seen[-1] - goal) < np.linalg.norm(start - goal) - 0.5
