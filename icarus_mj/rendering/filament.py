@@ -3,22 +3,81 @@
 import ctypes
 import ctypes.util
 import math
-from functools import cache
+from functools import cache, lru_cache
 from os import PathLike
+from weakref import WeakSet
 
 import mujoco
 import numpy as np
 from mujoco import mjrf
-from mujoco.rendering.filament.model_scene import ModelScene
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from icarus_mj.errors import InputError
+from icarus_mj.plain.eye import Eye
 from icarus_mj.scene.mjcf_custom import move_bodies
 from icarus_mj.scene.mjcf_lights import EXPOSURE
 
-NEAR_M, FAR_M = 0.05, 500.0
 HEADLIGHT_LUX = 150_000.0  # MuJoCo's default, for models without photometric lights
+_DITHERING = "filament.dithering.type"
+SHADOW_TEXELS = 4  # along a shadow map's side, for each pixel along the picture's
+PIXELS_A_SHADOW = 32  # along the picture's side, for each of the nearest lamps that casts one
+_LIGHTS = mujoco.mjtLightType
+_SHOWN: "WeakSet[FilamentStage]" = WeakSet()  # the one stage whose geoms Filament holds
+
+
+class FilamentStage:
+    """A model on the graphics device. Unless it is a `photo`, it has no shadows or ambient occlusion."""
+
+    DETAILS = True  # it reads maps of normals, roughness and metal
+
+    @staticmethod
+    def require() -> None:
+        if not has_vulkan():
+            raise OSError("Filament needs a Vulkan driver. On Debian or Ubuntu: apt-get install mesa-vulkan-drivers")
+
+    def __init__(self, spec: mujoco.MjSpec, width: int, height: int, photo: bool) -> None:
+        spec.visual.quality.shadowsize, spec.visual.quality.numquads = SHADOW_TEXELS * max(width, height, 64), 1
+        if not photo:
+            spec.add_numeric(name="filament.ao.enabled", size=1, data=[0.0])
+        if not spec.text(_DITHERING):
+            spec.add_text(name=_DITHERING, data="none")  # it would differ from one run to the next
+        self.model = model = spec.compile()
+        _require_flat_textures(model)
+        self.data, self._resources = mujoco.MjData(model), mjrf.ModelResources(_context(), model)
+        self._scene = _context().create_scene(mjrf.SceneParams())
+        self._scene.configure_from_model(model)
+        self._lights, self._geoms = mjrf.ModelLights(self._scene, self._resources), None
+        lamps = np.isin(model.light_type, [int(_LIGHTS.mjLIGHT_SPOT), int(_LIGHTS.mjLIGHT_POINT)])
+        self._lamps = np.flatnonzero(lamps & model.light_castshadow.astype(bool))
+        self._shadows = max(max(width, height) // PIXELS_A_SHADOW, 2)
+        self._request = request = mjrf.RenderRequest()
+        request.scene, request.viewport.width, request.viewport.height = self._scene, width, height
+        request.haze, request.shadows = False, photo  # haze is a white band along the horizon
+        request.headlight = bool(model.vis.headlight.active) and not model.light_intensity.any()
+        request.headlight_color, request.headlight_intensity = model.vis.headlight.diffuse, HEADLIGHT_LUX
+
+    def draw(self, eye: Eye) -> NDArray[np.uint8]:
+        """Of the geoms where `data` has them."""
+        if self._geoms is None:
+            # A frame frees the materials of every scene that is not in it, and fails if their geoms still exist.
+            for other in _SHOWN:
+                other._geoms = None
+            _SHOWN.clear()
+            _SHOWN.add(self)
+            self._geoms = mjrf.ModelRenderables(self._scene, self._resources)
+        self._lights.update(self.data)
+        self._geoms.update(self.data)
+        nearest = np.linalg.norm(self.data.light_xpos[self._lamps] - eye.pos, axis=1).argsort()
+        for rank, lamp in enumerate(self._lamps[nearest].tolist()):
+            self._lights.get_light(lamp).set_cast_shadow(rank < self._shadows)
+        context, request, window = _context(), self._request, self._request.viewport
+        request.target = target = _target(window.width, window.height)
+        request.camera = mjrf.Camera(pos=eye.pos, forward=eye.axes[:, 0], up=eye.axes[:, 2], **eye.frustum)
+        image, read = np.zeros((window.height, window.width, 3), np.uint8), mjrf.ReadRequest(target=target)
+        read.set_buffer(image)
+        context.wait_for_frame(context.render([request], [read]))
+        return image
 
 
 def render_filament(
@@ -35,40 +94,19 @@ def render_filament(
 
     Filament's exposure is fixed: `stops` brightens it.
     """
-    if not has_vulkan():
-        raise OSError("Filament needs a Vulkan driver. On Debian or Ubuntu: apt-get install mesa-vulkan-drivers")
+    FilamentStage.require()
     spec = mujoco.MjSpec.from_file(str(path))
     exposure = spec.numeric(EXPOSURE) or spec.add_numeric(name=EXPOSURE, size=1, data=[0.0])
     exposure.data = [exposure.data[0] + stops]
-    model = spec.compile()
-    for index in np.unique(model.geom_matid[model.geom_matid >= 0]):
-        layers = model.mat_texid[index][model.mat_texid[index] >= 0]
-        physical = len(layers) > 1 or max(model.mat_roughness[index], model.mat_metallic[index]) >= 0
-        if physical and (model.tex_type[layers] != mujoco.mjtTexture.mjTEXTURE_2D).any():  # it would end the process
-            name = model.mat(index).name
-            raise InputError(f"{path}: material {name} is PBR with a cube texture; draw a copy made by save_map")
-    data = mujoco.MjData(model)
-    move_bodies(model, data, time_s)
-    mujoco.mj_fwdKinematics(model, data)
-    context = _context()
-    world = ModelScene(context, model)
-    world.update(data)
-    target = context.create_render_target(mjrf.RenderTargetConfig(color_format=mjrf.PixelFormat.PIXEL_FORMAT_RGB8))
-    target.resize(width, height)
-
-    request, read = mjrf.RenderRequest(), mjrf.ReadRequest(target=target)
-    request.scene, request.target, request.viewport.width, request.viewport.height = world.scene, target, width, height
-    request.haze = False  # a white band along the horizon
-    request.headlight = bool(model.vis.headlight.active) and not model.light_intensity.any()
-    request.headlight_color, request.headlight_intensity = model.vis.headlight.diffuse, HEADLIGHT_LUX
-    top, turns = NEAR_M * math.tan(math.radians(fovy) / 2), Rotation.from_quat(quat, scalar_first=True).as_matrix()
-    lens = {"frustum_bottom": -top, "frustum_top": top, "frustum_near": NEAR_M, "frustum_far": FAR_M}
-    images = np.zeros((len(turns), height, width, 3), np.uint8)
-    for image, eye, axes in zip(images, np.asarray(pos), turns, strict=True):
-        request.camera = mjrf.Camera(pos=eye, forward=axes[:, 0], up=axes[:, 2], **lens)
-        read.set_buffer(image)
-        context.wait_for_frame(context.render([request], [read]))
-    return images
+    try:
+        stage = FilamentStage(spec, width, height, photo=True)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    move_bodies(stage.model, stage.data, time_s)
+    mujoco.mj_fwdKinematics(stage.model, stage.data)
+    top, turns = math.tan(math.radians(fovy) / 2), Rotation.from_quat(quat, scalar_first=True).as_matrix()
+    window = -top * width / height, top * width / height, -top, top
+    return np.array([stage.draw(Eye(eye, axes, window)) for eye, axes in zip(np.asarray(pos), turns, strict=True)])
 
 
 def has_vulkan() -> bool:
@@ -88,3 +126,20 @@ def has_vulkan() -> bool:
 @cache
 def _context() -> mjrf.Context:
     return mjrf.Context(mjrf.ContextConfig(graphics_api=mjrf.GraphicsApi.GRAPHICS_API_VULKAN))
+
+
+@lru_cache(maxsize=8)
+def _target(width: int, height: int) -> mjrf.RenderTarget:
+    target = _context().create_render_target(mjrf.RenderTargetConfig(color_format=mjrf.PixelFormat.PIXEL_FORMAT_RGB8))
+    target.resize(width, height)
+    return target
+
+
+def _require_flat_textures(model: mujoco.MjModel) -> None:
+    """Filament would end the process."""
+    for index in np.unique(model.geom_matid[model.geom_matid >= 0]):
+        layers = model.mat_texid[index][model.mat_texid[index] >= 0]
+        physical = len(layers) > 1 or max(model.mat_roughness[index], model.mat_metallic[index]) >= 0
+        if physical and (model.tex_type[layers] != mujoco.mjtTexture.mjTEXTURE_2D).any():
+            name = model.mat(index).name
+            raise InputError(f"material {name} is PBR with a cube texture; draw a copy made by save_map")
