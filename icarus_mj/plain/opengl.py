@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icarus_mj.plain.eye import Eye
+from icarus_mj.scene.mjcf_lights import USUAL_M
 from icarus_mj.scene.mjcf_out import HIDDEN_GROUP
 
 BACK_ENDS = ("egl", "osmesa")  # the first can use a GPU
@@ -49,6 +50,19 @@ def _context() -> Any:
     return (importlib.import_module(f"mujoco.{name}") if name in BACK_ENDS else mujoco).GLContext(1, 1)
 
 
+def _expose(model: mujoco.MjModel, data: mujoco.MjData) -> None:
+    """Fits photometric lights to a renderer that clips their sum at 1, and lets the sun shine through a roof."""
+    mujoco.mj_fwdKinematics(model, data)
+    on, sun = model.light_active.astype(bool), model.light_type == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
+    roofed = mujoco.mj_ray(model, data, data.cam_xpos[0], np.array([0.0, 0.0, 1.0]), None, True, -1, None) >= 0
+    if roofed and (on & ~sun).any():
+        model.light_active[:] = on = on & ~sun
+    fading = np.where(sun, 1.0, model.light_attenuation @ USUAL_M ** np.arange(3))
+    brightest = max(model.vis.headlight.ambient.max() + (on * model.light_diffuse.max(1) / fading).max(), 1.0)
+    model.light_diffuse /= brightest
+    model.vis.headlight.ambient /= brightest
+
+
 class OpenGLStage:
     """A model on the graphics device. It casts no shadows: each light's would cost more than the whole picture."""
 
@@ -63,6 +77,8 @@ class OpenGLStage:
         spec.visual.global_.offwidth, spec.visual.global_.offheight = width, height
         self.model = model = spec.compile()
         self.data, self._size = mujoco.MjData(model), (height, width)
+        # It would decode sRGB textures and never encode the picture, which comes out dark.
+        model.tex_colorspace[:] = mujoco.mjtColorSpace.mjCOLORSPACE_LINEAR
         _context().make_current()
         self._device = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._device)
@@ -75,6 +91,8 @@ class OpenGLStage:
             self._scene.flags[getattr(mujoco.mjtRndFlag, f"mjRND_{effect}")] = False
         self._camera.type, self._camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
         model.light_active[model.light_type == mujoco.mjtLightType.mjLIGHT_IMAGE] = False
+        if model.light_intensity.any():
+            _expose(model, self.data)
         self._lights, self._groups = np.flatnonzero(model.light_active), model.geom_group.copy()
         self._reach = np.where(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE, np.inf, model.geom_rbound)[:, None]
 

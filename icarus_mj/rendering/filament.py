@@ -20,7 +20,7 @@ from icarus_mj.scene.mjcf_lights import EXPOSURE
 
 HEADLIGHT_LUX = 150_000.0  # MuJoCo's default, for models without photometric lights
 _DITHERING = "filament.dithering.type"
-SHADOW_TEXELS = 4  # along a shadow map's side, for each pixel along the picture's
+SHADOW_TEXELS = 8  # along a shadow map's side, for each pixel along the picture's; fewer lose a lamp's shadows
 PIXELS_A_SHADOW = 32  # along the picture's side, for each of the nearest lamps that casts one
 _LIGHTS = mujoco.mjtLightType
 _SHOWN: "WeakSet[FilamentStage]" = WeakSet()  # the one stage whose geoms Filament holds
