@@ -16,6 +16,7 @@ import numpy as np
 
 import icarus_mj
 from icarus_mj.episodes import Trial, assigned
+from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.vehicle.mjcf import BODY, vehicle_spec
 
 WIND_M_S, FLIGHTS = 3.0, 100
@@ -43,7 +44,7 @@ def main(argv: list[str] | None = None) -> None:
     scene = icarus_mj.load_map(args.world) if Path(args.world).exists() else icarus_mj.generate(args.world, args.seed)
     trials = [Trial(scene, np.uint64(key), WIND_M_S) for key in range(FLIGHTS)]  # each has its own looks and gusts
     env = icarus_mj.Env(policy.env_config(["num_envs=1"]), assigned(trials, 1, "test"))
-    obs, model = env.reset(), mirror(scene, env)
+    obs, model = env.reset(), mirror(dressed(scene, env.cfg.looks, "test", trials[0].key), env)
     data = mujoco.MjData(model)
 
     with mujoco.viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False) as viewer:
