@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass, field
 
-from icarus_mj import ranks
 from icarus_mj.config import load_config
 from icarus_mj.env import EnvConfig
 from icarus_mj.errors import InputError
@@ -43,8 +42,6 @@ class TrainConfig(EnvConfig):
                 raise ValueError(
                     f"camera.{name} must be a multiple of {CELL} up to {MAX_POLICY_IMAGE_SIDE} to train, not {size}"
                 )
-        if self.num_envs % ranks.count():
-            raise ValueError(f"num_envs ({self.num_envs}) must be a multiple of the {ranks.count()} ranks")
         network, own_terms = self.policy.network, DEFAULT_OBSERVATIONS["navigate"]
         if network == "cells" and not (self.images and self.task.observations[: len(own_terms)] == own_terms):
             raise ValueError(

@@ -78,6 +78,7 @@ class Rollouts:
             self._discounted[:], self._memory[:] = own["discounted"], own["memory"]
         self.obs = self.env.observe()
 
+    @torch.inference_mode()
     def _step(self, t: int, actor: Actor, critic: Critic, generator: torch.Generator, anchor: Actor | None) -> Step:
         obs, state, images = self.obs, self.obs["state"], image_of(self.obs)
         seen = images

@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 from icarus_mj import ranks
 from icarus_mj.env import Env, EnvConfig
 from icarus_mj.episodes import Episodes, Source, endless
+from icarus_mj.errors import InputError
 from icarus_mj.vehicle.load import load_airframe
 
 
 def own_worlds(total: int) -> NDArray[np.int64]:
+    if total % ranks.count():
+        raise InputError(f"num_envs ({total}) must be a multiple of the {ranks.count()} ranks")
     return np.split(np.arange(total), ranks.count())[ranks.rank()]
 
 

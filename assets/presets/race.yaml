@@ -1,6 +1,6 @@
 # Ten-gate tracks from state, on body rates and thrust, in calm air: PPO from scratch, in about a minute.
-steps: 3e6
-num_envs: 128
+steps: 1.5e6
+num_envs: 256
 images: false
 action: rates
 control_hz: 50
@@ -14,5 +14,13 @@ task:
   rewards: {progress: 0, tracking: 1.0, gate: 1.0, crash: -3.0, view: 0.5, spin: -0.03}
 policy: {network: dense, layers: [64, 64]}
 imitation: {share: 0}
-ppo: {horizon: 32, epochs: 4, minibatch: 512, learning_rate: 3e-3, critic_learning_rate: 3e-3, gamma: 0.98, entropy_weight: 0}
+ppo:
+  horizon: 16
+  epochs: 3
+  minibatch: 1024
+  learning_rate: 6e-3
+  critic_learning_rate: 6e-3
+  critic_layers: [64, 64]
+  gamma: 0.98
+  entropy_weight: 0
 validation: {wind_m_s: 0, every_steps: 1e6}
