@@ -8,7 +8,7 @@ from icarus_mj.film.take import Take
 from icarus_mj.tasks.endings import Outcome
 
 COLORS = {Outcome.success: GREEN, Outcome.timeout: AMBER}  # every other ending is red
-ROOMY = 420  # pixels of width, below which details are left out
+ROOMY, CRAMPED = 420, (260, 150)  # pixels, below which ever more is left out
 
 
 class View:
@@ -40,12 +40,14 @@ def draw_label(canvas: Canvas, view: View, unit: float) -> None:
 
 def draw_readouts(canvas: Canvas, view: View, time_s: float, titled: bool = True) -> None:
     take, unit, roomy = view.take, view.unit, canvas.width >= ROOMY
-    margin, room = 8 * unit, canvas.width - 80 * unit
+    cramped = canvas.width < CRAMPED[0] or canvas.height < CRAMPED[1]
+    margin, room = (3 * unit, canvas.width - 6 * unit) if cramped else (8 * unit, canvas.width - 80 * unit)
     if titled:
         episode = [(take.caption, 11.5 * unit, PALE, False)] if take.caption else []
         title = [(take.name, 14 * unit, WHITE, True)] if take.name else []
         _plate(canvas, margin, margin, title + episode, GLASS, room)
-    _draw_wind(canvas, view, time_s)
+    if not cramped:
+        _draw_wind(canvas, view, time_s)
 
     readings = [_steady(time_s, take.flight.time_s, 2) + " s", _steady(take.speed(time_s), take.top_speed, 1) + " m/s"]
     if gates := len(take.trial.scene.gates):
@@ -54,12 +56,14 @@ def draw_readouts(canvas: Canvas, view: View, time_s: float, titled: bool = True
         readings.append(f"z {take.position(time_s)[2]:.1f} m")
     line = "  ·  ".join(readings)
     bottom = canvas.height - margin
-    bottom -= _plate(canvas, margin, bottom, [(line, 13 * unit, WHITE, False)], GLASS, canvas.width - 2 * margin, True)
-    if time_s >= take.flight.time_s:
+    ended, room = time_s >= take.flight.time_s, canvas.width - 2 * margin
+    if not (ended and cramped):
+        bottom -= _plate(canvas, margin, bottom, [(line, 13 * unit, WHITE, False)], GLASS, room, True) + 5 * unit
+    if ended:
         outcome = take.flight.outcome
         lines = [(outcome.name.replace("_", " ").capitalize(), 17 * unit, WHITE, True)]
-        lines += [(take.cause, 12 * unit, WHITE, False)] if take.cause else []
-        _plate(canvas, margin, bottom - 5 * unit, lines, COLORS.get(outcome, RED), canvas.width - 2 * margin, True)
+        lines += [(take.cause, 12 * unit, WHITE, False)] if take.cause and not cramped else []
+        _plate(canvas, margin, bottom, lines, COLORS.get(outcome, RED), room, True)
 
 
 def draw_pace(canvas: Canvas, slow: float, unit: float) -> None:

@@ -38,10 +38,11 @@ class SeenState(View):
 
     def draw(self, time_s: float) -> Canvas:
         canvas, unit = Canvas(np.asarray(Image.new("RGB", self.size, INK))), self.unit
-        row, left = (canvas.height - 36 * unit) / len(self._terms), 96 * unit
+        top, left = max(30 * unit, 0.15 * canvas.height), 96 * unit  # room for the label, and for the names
+        row = (canvas.height - top) / (len(self._terms) + 0.2)
         pitch = max(canvas.width - left - 10 * unit, 1.0) / max(term.shape[1] for term in self._terms)
         for k, (name, term) in enumerate(zip(self.take.cfg.task.observations, self._terms, strict=True)):
-            y = 30 * unit + (k + 0.5) * row
+            y = top + (k + 0.5) * row
             canvas.text(10 * unit, y, name.rpartition(".")[2], 11 * unit, PALE)
             canvas.line([[left, y], [left + pitch * term.shape[1], y]], "#ffffff40", unit)
             for column, height in enumerate(0.44 * row * term[self.take.step(time_s)]):

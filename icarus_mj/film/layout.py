@@ -47,17 +47,17 @@ def cells(size: Size, count: int, group: int) -> list[Box]:
 def panels(cell: Box, aspects: dict[str, float]) -> dict[str, Box]:
     """`aspects` are the views' natural widths over heights. The first view gets what the others leave."""
     (first, *others), boxes = aspects, {}
-    if "top" in others and aspects["top"] > 2 and cell.width < 2.2 * cell.height:
+    if "top" in others and aspects["top"] > 2 and 1.3 < cell.width / cell.height < 2.2:
         others.remove("top")
         cell, boxes["top"] = cell.rows([1 - BAND, BAND])
     shapes = [min(aspects[name], 2.4) for name in others]
     if others and cell.width > 1.3 * cell.height:
-        share = min(cell.height / sum(1 / shape for shape in shapes) / cell.width, COLUMN)
-        cell, side = cell.columns([1 - share, share])
+        width = min(cell.height / sum(1 / shape for shape in shapes), COLUMN * cell.width)
+        cell, side = cell.columns([cell.width - width, width + GAP])
         boxes |= zip(others, side.rows([1 / shape for shape in shapes]), strict=True)
     elif others:
-        share = min(cell.width / sum(shapes) / cell.height, ROW)
-        cell, side = cell.rows([1 - share, share])
+        height = min(cell.width / sum(shapes), ROW * cell.height)
+        cell, side = cell.rows([cell.height - height, height + GAP])
         boxes |= zip(others, side.columns(shapes), strict=True)
     return {first: cell, **boxes}
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icarus_mj.film.canvas import AMBER, GREEN, INK, RED, SPEEDS, WHITE, Canvas, Size
-from icarus_mj.film.hud import ROOMY, View
+from icarus_mj.film.hud import View
 from icarus_mj.film.plan import Plan
 from icarus_mj.film.take import Take
 from icarus_mj.tasks.endings import Outcome
@@ -53,7 +53,7 @@ class Top(View):
             canvas.circle(site, 14 * unit, f"{RED}28", RED, 1.2 * unit)
             canvas.cross(site, 6 * unit)
         self._draw_marks(canvas)
-        if canvas.width >= ROOMY:
+        if canvas.width >= 300 * unit:
             self._draw_legend(canvas)
         return canvas
 
