@@ -1,6 +1,6 @@
 """Stable-Baselines3's PPO learns to fly three gates, on a new track in every episode.
 
-python examples/train_sb3.py [--steps 1000000] [--seed 0]
+python examples/train_sb3.py [--steps 800000] [--seed 0]
 """
 
 import argparse
@@ -39,7 +39,7 @@ def success_rate(model: PPO, envs: VecNormalize, episodes: int) -> float:
 
 def main(argv: list[str] | None = None) -> float:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--steps", type=int, default=1_000_000)
+    parser.add_argument("--steps", type=int, default=800_000)
     parser.add_argument("--num-envs", type=int, default=256)
     parser.add_argument("--episodes", type=int, default=1024, help="of the final test")
     parser.add_argument("--seed", type=int, default=0)
