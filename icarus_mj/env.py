@@ -1,7 +1,7 @@
 """The one batched environment.
 
-A step is: action → controller and MuJoCo, in wind → swept clearance → reward and ending → image and
-state → reset of the ended, and their first observation.
+A step is: action → controller and MuJoCo, in wind → swept clearance → reward and ending → reset of the
+ended → image and state. On a GPU, only the outcomes and the figures of episodes that begin or end reach the host.
 """
 
 from dataclasses import dataclass, field
@@ -12,14 +12,20 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from icarus_mj.devices import CPU, check_name, resolve
 from icarus_mj.episodes import Episodes, Source, WorldConfig, elsewhere, endless
 from icarus_mj.errors import InputError
+from icarus_mj.launch import on_cuda
 from icarus_mj.physics.clearance import swept_distance
+from icarus_mj.physics.draws import by_key
 from icarus_mj.physics.fleet import Fleet, FleetConfig
+from icarus_mj.physics.world import DRAWS, columns
+from icarus_mj.prefetch import Prefetcher
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.nearness import nearness
 from icarus_mj.rendering.renderer import QUALITIES, Renderer
 from icarus_mj.scene.worlds import Worlds
+from icarus_mj.tables import upload
 from icarus_mj.tasks import endings
 from icarus_mj.tasks.config import TaskConfig
 from icarus_mj.tasks.endings import Outcome
@@ -35,13 +41,20 @@ Observation = dict[str, Tensor]  # "privileged" and "nearness" are not for polic
 MAX_ENVS = 65_536
 RENDERERS = ("builtin", "mujoco", "filament")
 EVERY = slice(None)
+GPU_WORLD_THREADS = 4
+_READINGS = columns("pos", "mass_ratio")  # a fleet's table begins with them
+_AT = {name: columns(name) for name in ("estimate", "imu", "wind_w", "mass_ratio")} | {
+    "motion": columns("pos", "rate_b")
+}
 
 
 @dataclass
 class EnvConfig(FleetConfig):
     seed: int = field(default=0, metadata={"min": 0, "max": 2**63 - 1})
     num_envs: int = field(default=512, metadata={"min": 1, "max": MAX_ENVS})
-    device: str = field(default="cpu", metadata={"choices": ("cpu",)})
+    device: str = "auto"  # or cpu, cuda or cuda:N
+    # That make each world's next scene ahead of time. By default 4 beside a GPU, and none where the CPU is busy.
+    world_threads: int | None = field(default=None, metadata={"min": 0, "max": 64})
     images: bool = True  # without them, nothing is drawn, and there is no "image" or "nearness"
     renderer: str = field(default=RENDERERS[0], metadata={"choices": RENDERERS})  # the others also judge touches
     quality: str = field(default=QUALITIES[0], metadata={"choices": QUALITIES})
@@ -50,6 +63,10 @@ class EnvConfig(FleetConfig):
     looks: LooksConfig = field(default_factory=LooksConfig)
     imaging: ImagingConfig = field(default_factory=ImagingConfig)
     task: TaskConfig = field(default_factory=TaskConfig)
+
+    def check(self) -> None:
+        super().check()
+        check_name(self.device)
 
 
 class Ended(NamedTuple):
@@ -76,6 +93,17 @@ class Step(NamedTuple):
     ended: Ended
 
 
+class _Known(NamedTuple):
+    """What observations are made from, besides images."""
+
+    readings: Tensor  # the fleet's, from `pos` to `mass_ratio`
+    last_action: Tensor
+    goal: Tensor
+    gates: Tensor
+    clearance_m: Tensor
+    first: Tensor
+
+
 class Env:
     """`cfg.num_envs` vehicles, each in a world of its own. Nothing that it returns is written to again.
 
@@ -85,9 +113,13 @@ class Env:
 
     def __init__(self, cfg: EnvConfig, source: Source | None = None, blind: bool = False) -> None:
         cfg.task.check()
-        self.cfg, self.dt_s, self.device = cfg, 1.0 / cfg.control_hz, torch.device(cfg.device)
-        self.fleet = Fleet(cfg, cfg.num_envs)
-        self.source = source or endless(cfg.world, cfg.seed, radius=self.fleet.airframe.radius)
+        self.cfg, self.dt_s, self.device = cfg, 1.0 / cfg.control_hz, resolve(cfg.device)
+        self._place = place = self.device if cfg.renderer == "builtin" else CPU  # of scenes: MuJoCo reads the host's
+        self.fleet = fleet = Fleet(cfg, cfg.num_envs, place)
+        self._radius = fleet.airframe.radius
+        self.source = source or endless(cfg.world, cfg.seed, radius=self._radius)
+        threads = GPU_WORLD_THREADS * on_cuda(place) if cfg.world_threads is None else cfg.world_threads
+        self._prefetcher = Prefetcher(threads) if threads else None
         self.worlds = Worlds(cfg.num_envs)
         self._seen = Worlds(cfg.num_envs) if blind and cfg.images else self.worlds
         self.task = TASKS[cfg.task.name](cfg.task, self.worlds, self.device)
@@ -102,11 +134,11 @@ class Env:
         self._all = np.arange(cfg.num_envs)
         self.episode = np.zeros(cfg.num_envs, np.int64)  # the number of each world's current episode
         self.steps = np.zeros(cfg.num_envs, np.int64)  # taken in it
-        fleet = self.fleet
         # The lowest action, the highest, and the one that hovers.
         self.limits = self._tensor(np.stack([fleet.action_low, fleet.action_high, fleet.hover_action])).float()
         self.last_action = self.limits[2].repeat(cfg.num_envs, 1)
         self._clearance, self._min_clearance, self._path, self._return = self._tensor(np.zeros((4, cfg.num_envs)))
+        self._none_ended: Ended | None = None
 
     def reset(self) -> Observation:
         """Begins every world's current episode anew."""
@@ -116,7 +148,7 @@ class Env:
     def step(self, action: Tensor) -> Step:
         """`action` (N, A) is in physical units, and is clipped to `limits`."""
         command = self._checked(action)
-        self.fleet.step(command.numpy())
+        self.fleet.step(command)
         self.steps += 1
         self._keep_time()
         transition = self._transition(command)
@@ -125,39 +157,17 @@ class Env:
         self._return += reward
         self.last_action[:] = command
 
-        obs, outcome = self.observe(), transition.outcome
-        ended = self._ended(outcome.cpu().numpy(), obs)
-        if len(ended.ids):
-            self.episode[ended.ids] += 1
-            self._begin(ended.ids)
-            rows = self._tensor(ended.ids)
-            for name, first in self.observe(ended.ids).items():
-                obs[name].index_copy_(0, rows, first)
+        outcome = transition.outcome
+        obs, ended = self._go_on(outcome.cpu().numpy())
         truncated = outcome == Outcome.timeout
         return Step(obs, reward, (outcome != Outcome.flying) & ~truncated, truncated, terms, ended)
 
     def sensed(self, ids: Ids | slice = EVERY) -> Sensed:
         """What the terms of `state` are made from."""
-        estimate, imu = self._tensor(self.fleet.estimate[ids]), self._tensor(self.fleet.imu[ids])
-        return Sensed(estimate, imu, self.last_action[ids], self.task.goal[ids], self.task.gates_ahead(ids))
+        return _sensed(_Known(*(part.clone() for part in self._known(ids))), "estimate")
 
     def observe(self, ids: Ids | slice = EVERY) -> Observation:
-        fleet, task, sensed = self.fleet, self.cfg.task, self.sensed(ids)
-        motion = torch.cat([self._tensor(part[ids]) for part in (fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b)], 1)
-        truth = Sensed(motion, sensed.imu, sensed.last_action, sensed.goal, sensed.gates)
-        hidden = self._tensor(fleet.wind_w[ids]), self._tensor(fleet.mass_ratio[ids]), self._clearance[ids]
-        obs = {
-            # Worked out in doubles, since torch's last bit depends on a row's place in the batch.
-            "state": state(sensed, task).float(),
-            "imu": sensed.imu.float(),
-            "first": self._tensor(self.steps[ids] == 0),
-            "privileged": privileged(truth, *hidden, task).float(),
-        }
-        if self.cfg.images:
-            view = self._all[ids], fleet.camera_motion[ids], self.steps[ids], fleet.camera_latency[ids]
-            frames = self.renderer.draw(self.cfg.camera, *view, segmentation=False)
-            obs |= {"image": self._tensor(frames.rgb), "nearness": self._tensor(nearness(frames.depth))}
-        return obs
+        return self._states(self._known(ids)) | self._images(ids)
 
     def state_dict(self) -> dict[str, Any]:
         """All that is needed to go on exactly. Scenes and looks follow from the episodes' numbers."""
@@ -178,7 +188,60 @@ class Env:
         self.fleet.load_state_dict({name: value.numpy() for name, value in state["fleet"].items()})
 
     def _tensor(self, array: Any) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+        """On the CPU it shares the array's memory."""
+        tensor = torch.as_tensor(array)
+        return upload(tensor, self.device) if on_cuda(self.device) else tensor
+
+    def _there(self, array: Any) -> Any:
+        """As the renderer and the clearance queries take it."""
+        return upload(array, self._place) if on_cuda(self._place) else array
+
+    def _known(self, ids: Ids | slice) -> _Known:
+        """Views of what the next step changes, if `ids` is a slice."""
+        rows = ids if isinstance(ids, slice) else self._tensor(ids)
+        readings, first = self._tensor(self.fleet.table[:, _READINGS]), self._tensor(self.steps[ids] == 0)
+        gates = self.task.gates_ahead(rows)
+        return _Known(readings[rows], self.last_action[rows], self.task.goal[rows], gates, self._clearance[rows], first)
+
+    def _states(self, known: _Known) -> Observation:
+        task, sensed, readings = self.cfg.task, _sensed(known, "estimate"), known.readings
+        hidden = readings[:, _AT["wind_w"]], readings[:, _AT["mass_ratio"].start], known.clearance_m
+        return {
+            # Worked out in doubles, since torch's last bit depends on a row's place in the batch.
+            "state": state(sensed, task).float(),
+            "imu": sensed.imu.float(),
+            "first": known.first,
+            "privileged": privileged(_sensed(known, "motion"), *hidden, task).float(),
+        }
+
+    def _images(self, ids: Ids | slice) -> Observation:
+        if not self.cfg.images:
+            return {}
+        fleet, rows = self.fleet, ids if isinstance(ids, slice) else self._there(ids)
+        motion, delay_s = self._there(fleet.camera_motion)[rows], self._there(fleet.camera_latency)[rows]
+        view = self._all[ids], motion, self.steps[ids], delay_s
+        frames = self.renderer.draw(self.cfg.camera, *view, segmentation=False)
+        return {"image": self._tensor(frames.rgb), "nearness": self._tensor(nearness(frames.depth))}
+
+    def _go_on(self, outcome: NDArray[np.int64]) -> tuple[Observation, Ended]:
+        """Resets the worlds whose episodes ended. Returns every world's observation, and those episodes."""
+        ids, count = np.flatnonzero(outcome), len(outcome)
+        if not len(ids):
+            obs = self.observe()
+            if self._none_ended is None:
+                self._none_ended = self._ended(ids, outcome, {name: value[:0].clone() for name, value in obs.items()})
+            none = self._none_ended
+            return obs, none._replace(draws=dict(none.draws), obs=dict(none.obs))
+        overridden = type(self).observe is not Env.observe  # then every observation goes through it
+        last, ended = self._known(ids), self._ended(ids, outcome, (self.observe if overridden else self._images)(ids))
+        self.episode[ids] += 1
+        self._begin(ids)
+        if overridden:
+            return self.observe(), ended
+        # Last and next states in one pass, whose time goes on calls to torch and not on rows.
+        both = self._states(_Known(*map(torch.cat, zip(self._known(EVERY), last, strict=True))))
+        ended = ended._replace(obs={name: value[count:].clone() for name, value in both.items()} | ended.obs)
+        return {name: value[:count] for name, value in both.items()} | self._images(EVERY), ended
 
     def _keep_time(self) -> None:
         self.worlds.time_s[:] = self._seen.time_s[:] = self.steps * self.dt_s
@@ -195,9 +258,10 @@ class Env:
         return action.detach().to(self.limits).clamp(self.limits[0], self.limits[1])
 
     def _transition(self, command: Tensor) -> Transition:
-        fleet, path, time_s = self.fleet, self._tensor(self.fleet.path), self._tensor(self.worlds.time_s)
-        distance = self._tensor(self._distance(self.worlds, self._all, fleet.path, self.dt_s))
-        self._clearance[:] = clearance = distance - fleet.airframe.radius
+        fleet, path, time_s = self.fleet, self._tensor(self.fleet.path), self._tensor(self.steps * self.dt_s)
+        distance = self._tensor(self._distance(self.worlds, self._all, self._there(fleet.path), self.dt_s))
+        readings = self._tensor(fleet.table[:, _READINGS])
+        self._clearance[:] = clearance = distance - self._radius
         torch.minimum(self._min_clearance, self._clearance, out=self._min_clearance)
         self._path += path.diff(dim=1).norm(dim=-1).sum(1)
         progress = self.task.advance(path, time_s, self.dt_s)
@@ -208,21 +272,18 @@ class Env:
             (progress.target - path[:, -1]).float(),
             progress.normal.float(),
             progress.passed,
-            *(self._tensor(part).float() for part in (fleet.quat, fleet.vel_w, fleet.rate_b)),
+            *readings[:, _AT["motion"]].float().split([3, 4, 3, 3], 1)[1:],
             clearance_m=clearance,
             action_change=command - self.last_action,
-            wind_m_s=self._tensor(fleet.wind_w).norm(dim=-1).float(),
+            wind_m_s=readings[:, _AT["wind_w"]].norm(dim=-1).float(),
             outcome=endings.outcome(self._tensor(fleet.diverged), clearance, progress.finished, progress.inside, late),
         )
 
-    def _ended(self, outcome: NDArray[np.int64], obs: Observation) -> Ended:
-        ids = np.flatnonzero(outcome)
-        rows, draws = self._tensor(ids), self.fleet.draws | (self.renderer.draws if self.cfg.images else {})
-        pose = torch.cat([self._tensor(self.fleet.pos), self._tensor(self.fleet.quat)], 1)
-        results = (self._path, self._min_clearance, self._return, pose, self.task.passes)
-        path_m, min_clearance_m, reward, last_pose, passes = (
-            each.index_select(0, rows).cpu().numpy() for each in results
-        )
+    def _ended(self, ids: Ids, outcome: NDArray[np.int64], obs: Observation) -> Ended:
+        rows, cameras = self._tensor(ids), self.renderer.draws if self.cfg.images else {}
+        results = (self._path, self._min_clearance, self._return, self.task.passes)
+        path_m, min_clearance_m, reward, passes = (each.index_select(0, rows).cpu().numpy() for each in results)
+        worlds = self.fleet.table.index_select(0, rows.to(self.fleet.device)).cpu().numpy()
         return Ended(
             ids,
             outcome[ids],
@@ -230,14 +291,17 @@ class Env:
             path_m,
             min_clearance_m,
             reward,
-            last_pose,
+            worlds[:, columns("pos", "quat")].copy(),
             passes,
-            {name: values[ids] for name, values in draws.items()},
-            {name: value.index_select(0, rows) for name, value in obs.items()},
+            by_key(worlds[:, DRAWS].copy()) | {name: values[ids] for name, values in cameras.items()},
+            obs,
         )
 
     def _load_worlds(self, ids: Ids) -> Episodes:
-        episodes = self.source.episodes(ids, self.episode[ids])
+        if self._prefetcher and self.source.jitter:  # in training: an evaluation's trials are made beforehand
+            episodes = self._prefetcher.episodes(self.source, ids, self.episode[ids])
+        else:
+            episodes = self.source.episodes(ids, self.episode[ids])
         self.worlds.put(ids, episodes.scenes)
         self.worlds.pick_starts(ids, uniform(fork(episodes.keys, "place")))
         self.task.load(ids)
@@ -248,16 +312,26 @@ class Env:
         return episodes
 
     def _begin(self, ids: Ids) -> None:
-        episodes, task, radius = self._load_worlds(ids), self.cfg.task, self.fleet.airframe.radius
+        episodes, task = self._load_worlds(ids), self.cfg.task
         pos, yaw, vel = self.task.start(ids, episodes.keys, self.source.jitter)
         if self.source.jitter:
             draws = 2.0 * uniform(fork(episodes.keys, "start"), 7) - 1.0
-            room = swept_distance(self.worlds, ids, pos[:, None]) - radius  # no jitter uses over half of it
+            room = self._room(ids, pos).cpu().numpy()  # no jitter uses over half of it
             pos = pos + draws[:, :3] * np.minimum(task.start_jitter_m, room / (2 * np.sqrt(3)))[:, None]
             pos = pos.clip(self.worlds.bounds[ids, 0], self.worlds.bounds[ids, 1])
             yaw, vel = yaw + task.start_jitter_rad * draws[:, 3], vel + task.start_speed_m_s * draws[:, 4:]
         self.fleet.reset(ids, episodes.keys, pos, yaw, vel, episodes.wind_m_s, self.worlds.doorways[ids])
-        rows, room = self._tensor(ids), swept_distance(self.worlds, ids, pos[:, None]) - radius
-        self._clearance[rows] = self._min_clearance[rows] = self._tensor(room).double()
-        self.steps[ids] = self._path[rows] = self._return[rows] = 0
+        rows = self._tensor(ids)
+        self._clearance[rows] = self._min_clearance[rows] = self._room(ids, pos).double()
+        self.steps[ids] = 0
+        for total in (self._path, self._return):
+            total.index_fill_(0, rows, 0.0)
         self.last_action[rows] = self.limits[2]
+
+    def _room(self, ids: Ids, pos: NDArray[np.float64]) -> Tensor:
+        return self._tensor(swept_distance(self.worlds, ids, self._there(pos[:, None]))) - self._radius
+
+
+def _sensed(known: _Known, motion: str) -> Sensed:
+    readings = known.readings
+    return Sensed(readings[:, _AT[motion]], readings[:, _AT["imu"]], known.last_action, known.goal, known.gates)

@@ -88,12 +88,19 @@ RULE = np.dtype(
         ("strength", np.float64),
         ("low", np.float64),
         ("high", np.float64),
-    ]
+    ],
+    align=True,
 )
 
 
 def _quantities(group: Group | type[Group]) -> list[dataclasses.Field]:
     return [entry for entry in dataclasses.fields(group) if "size" in entry.metadata]
+
+
+def record_of(group: type[Group]) -> np.dtype:
+    """Has a field of doubles for each quantity, in the order of the group's rules."""
+    sizes = {entry.name: entry.metadata["size"] for entry in _quantities(group)}
+    return np.dtype([(name, float, (size,) if size > 1 else ()) for name, size in sizes.items()], align=True)
 
 
 def make_rules(group: Group, airframe: Mapping[str, ArrayLike], dt_s: float) -> NDArray[np.void]:
@@ -127,9 +134,8 @@ class Sampler:
     """The current values of one group's quantities, in every world."""
 
     def __init__(self, group: type[Group], num_worlds: int) -> None:
-        sizes = {entry.name: entry.metadata["size"] for entry in _quantities(group)}
-        self._record = np.dtype([(name, float, (size,) if size > 1 else ()) for name, size in sizes.items()])
-        self.table = np.zeros((num_worlds, sum(sizes.values())))
+        self._record = record_of(group)
+        self.table = np.zeros((num_worlds, self._record.itemsize // 8))
 
     @property
     def values(self) -> NDArray[np.void]:
@@ -138,14 +144,10 @@ class Sampler:
 
     def reset(self, rules: NDArray[np.void], ids: NDArray[np.int64], keys: Keys, first_keys: Keys) -> None:
         """Draws for the new episodes of worlds `ids`; start-up draws from each one's first episode's key."""
-        _reset(rules, self.table, ids, keys, first_keys)
-
-    def advance(self, rules: NDArray[np.void], keys: Keys, steps: NDArray[np.int64]) -> None:
-        """Draws again what is due after `steps` (N,) steps of each episode. Nothing is due at step 0."""
-        _advance(rules, self.table, keys, steps)
+        draw_rows(rules, self.table, ids, keys, first_keys)
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath=False)  # or it would take after whichever kernel called it first
 def _sample(rule: Any, key: np.uint64, turn: int) -> float:
     stream = mix(key, rule.label)
     first, second = rule["values"][0], rule["values"][1]
@@ -162,16 +164,16 @@ def _sample(rule: Any, key: np.uint64, turn: int) -> float:
 
 
 @njit(cache=True)
-def _reset(rules: Any, table: Any, ids: Any, keys: Keys, first_keys: Keys) -> None:
+def draw_rows(rules: Any, table: Any, ids: Any, keys: Keys, first_keys: Keys) -> None:
+    """As `Sampler.reset`, into any table with a column for each rule."""
     for i in range(len(ids)):
         for k in range(len(rules)):
             table[ids[i], k] = _sample(rules[k], first_keys[i] if rules[k].when == STARTUP else keys[i], 0)
 
 
 @njit(cache=True)
-def _advance(rules: Any, table: Any, keys: Keys, steps: Any) -> None:
-    for k in range(len(rules)):
-        if rules[k].when == INTERVAL:
-            for i in range(len(table)):
-                if steps[i] > 0 and steps[i] % rules[k].period == 0:
-                    table[i, k] = _sample(rules[k], keys[i], steps[i] // rules[k].period)
+def redraw(rule: Any, value: float, key: np.uint64, steps: int) -> float:
+    """A number's `value` after `steps` steps of its episode: drawn again if that is due, which it is not at step 0."""
+    if rule.when == INTERVAL and steps > 0 and steps % rule.period == 0:
+        return _sample(rule, key, steps // rule.period)
+    return value

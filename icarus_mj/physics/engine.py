@@ -15,11 +15,14 @@ import llvmlite.binding
 import mujoco
 import numba
 import numpy as np
-from numba import types
+from numba import prange, types
 from numba.extending import intrinsic
 
-from icarus_mj.jit import scalar
+from icarus_mj.jit import kernel, parallel_kernel, scalar
+from icarus_mj.launch import on_host
+from icarus_mj.physics.kernels import Array, begin_step, drive, end_step, read_back
 from icarus_mj.vehicle.algebra import Record, Row
+from icarus_mj.vehicle.plant import body_inertia
 
 _LIBRARY = str(next(Path(mujoco.__file__).parent.glob("*mujoco.*")))
 # Kernels call MuJoCo by symbol, not by address, so that they can be cached on disk.
@@ -56,6 +59,12 @@ class Engine:
 
     def __reduce__(self) -> tuple[type, tuple[mujoco.MjModel, int]]:
         return Engine, self._arguments  # a copy needs batches of its own
+
+    def step(self, *arguments: Any) -> None:
+        """One control step. Takes the last nine arguments of `_step_shard`."""
+        step = _step_shards if len(self.shards) > 1 else _step_shard
+        if step(self.shards, self.indices, *on_host(arguments)):
+            raise RuntimeError("MuJoCo raised an error while stepping")
 
     def _make_shard(self, model: mujoco.MjModel, start: int, stop: int) -> tuple[int, ...]:
         pointer, error = ctypes.c_void_p, ctypes.create_string_buffer(256)
@@ -108,7 +117,55 @@ def set_body(shard: Record, indices: Any, world: int, mass: float, inertia: Row)
         _set_const(shard.batch, np.intp(indices.ctypes.data) + index * indices.itemsize, 1)
 
 
-@scalar
-def mujoco_step(shard: Record) -> int:
-    """One `mj_step` in each of the shard's worlds; the number in which MuJoCo raised an error."""
-    return _step(shard.batch, 0, 0, 1, 0)
+@parallel_kernel
+def _step_shards(
+    shards: Array,
+    indices: Array,
+    action: Array,
+    worlds: Array,
+    commands: Array,
+    poses: Array,
+    path: Array,
+    rules: Array,
+    tuning: Array,
+    plant: Array,
+    loop: int,
+) -> int:
+    """`_step_shard` for each shard, on a thread of its own."""
+    errors = 0
+    for s in prange(len(shards)):
+        own = shards[s : s + 1]
+        errors += _step_shard(own, indices, action, worlds, commands, poses, path, rules, tuning, plant, loop)
+    return errors
+
+
+@kernel
+def _step_shard(
+    shards: Array,
+    indices: Array,
+    action: Array,
+    worlds: Array,
+    commands: Array,
+    poses: Array,
+    path: Array,
+    rules: Array,
+    tuning: Array,
+    plant: Array,
+    loop: int,
+) -> int:
+    """One control step of the first shard's worlds. Returns how often MuJoCo raised an error."""
+    shard, tuned, fixed = shards[0], tuning[0], plant[0]
+    substeps, errors = path.shape[1] - 1, 0
+    for i in range(shard.start, shard.stop):
+        w = worlds[i]
+        begin_step(w, fixed, rules, action[i], commands[i], path[i])
+        set_body(shard, indices, i, w.dynamics.mass, body_inertia(fixed, w.dynamics))
+    for k in range(substeps):
+        for i in range(shard.start, shard.stop):
+            drive(worlds[i], tuned, fixed, loop, commands[i], k, substeps, state_of(shard, i))
+        errors += _step(shard.batch, 0, 0, 1, 0)  # one `mj_step` in each world
+        for i in range(shard.start, shard.stop):
+            read_back(worlds[i], fixed, k, poses[i], path[i], state_of(shard, i))
+    for i in range(shard.start, shard.stop):
+        end_step(worlds[i], fixed, substeps, poses[i])
+    return errors

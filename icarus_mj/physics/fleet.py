@@ -1,4 +1,4 @@
-"""Many quadrotors, each in its own air, stepped together by MuJoCo's batch API."""
+"""Many quadrotors, each in its own air, stepped together by MuJoCo's batch API or by MJX."""
 
 import math
 from collections.abc import Mapping
@@ -6,108 +6,141 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
 
 from icarus_mj.config import check_config
+from icarus_mj.devices import CPU, missing
 from icarus_mj.errors import InputError
+from icarus_mj.launch import on_cuda
 from icarus_mj.physics.air import MAX_DRAUGHTS
+from icarus_mj.physics.draws import Dealer, by_key
 from icarus_mj.physics.engine import Engine
-from icarus_mj.physics.kernels import start_episodes, step_shard, step_shards, winds_at
-from icarus_mj.physics.world import WORLD
+from icarus_mj.physics.kernels import start_episodes, winds_at
+from icarus_mj.physics.world import DRAWS, GROUPS, WORLD, columns
+from icarus_mj.tables import Table, upload
 from icarus_mj.vehicle.actions import MODES, ActionConfig, action_range
 from icarus_mj.vehicle.load import load_airframe
 from icarus_mj.vehicle.mjcf import stepping_model, vehicle_spec
-from icarus_mj.vehicle.plant import nominal_values, plant_record
+from icarus_mj.vehicle.plant import plant_record
 from icarus_mj.vehicle.sensors import SensorConfig
 from icarus_mj.vehicle.tuning import tune
 from randomization.dynamics import MAX_LATENCY_S, DynamicsConfig
-from randomization.grammar import INTERVAL, Sampler, make_rules
+from randomization.events import Draws
 from randomization.streams import Keys, fork
-from randomization.wind import MAX_WIND_M_S, WindConfig, benchmark_wind
+from randomization.wind import WindConfig
 
-Array = NDArray[np.float64]
-GROUPS = {"dynamics": DynamicsConfig, "wind": WindConfig, "sensors": SensorConfig}
+BACK_ENDS = ("auto", "batch", "mjx")
+_LATENCY = columns("sensors").start + (WORLD["sensors"].fields or {})["camera_latency"][1] // 8
 
 
 @dataclass
 class FleetConfig(ActionConfig):
     airframe: str = "kingfisher"  # a name, or a YAML or MJCF file
+    physics: str = field(default="auto", metadata={"choices": BACK_ENDS})  # auto is batch on a CPU, and mjx on a GPU
     control_hz: int = field(default=20, metadata={"min": 1})
     physics_hz: int = field(default=100, metadata={"min": 100, "max": 10_000})  # the controller's rate too
     dynamics: DynamicsConfig = field(default_factory=DynamicsConfig)
     wind: WindConfig = field(default_factory=WindConfig)
     sensors: SensorConfig = field(default_factory=SensorConfig)
+    randomizers: list[str] = field(default_factory=list)  # functions marked `@randomizer`, run in order at each reset
 
     def check(self) -> None:
         if self.physics_hz % self.control_hz:
             raise ValueError(f"physics_hz ({self.physics_hz}) must be a multiple of control_hz ({self.control_hz})")
 
 
-def _reading(name: str) -> Any:
-    return property(lambda fleet: fleet._worlds[name].copy())
+def _reading(first: str, last: str | None = None) -> Any:
+    span = columns(first, last)
+    where = span if WORLD[first].shape else span.start
+    return property(lambda fleet: fleet._given(fleet.table[:, where].clone()))
 
 
 class Fleet:
-    """Readings are (N, ...) copies, current after `reset` and `step`. Reset every world before stepping."""
+    """Readings are (N, ...) copies, current after `reset` and `step`. Reset every world before stepping.
+
+    They are NumPy arrays, or tensors where the fleet's `device` is a GPU. The batch back end is always on the CPU.
+    """
 
     pos = _reading("pos")
     quat = _reading("quat")
     vel_w = _reading("vel_w")
     rate_b = _reading("rate_b")
+    motion = _reading("pos", "rate_b")  # (N, 13): those four
     thrust = _reading("thrust")  # (N, 4), newtons
     wind_w = _reading("wind_w")  # at the vehicle
-    estimate = _reading("estimate")  # (N, 13): pos, quat, vel_w and rate_b as the vehicle believes them
+    mass_ratio = _reading("mass_ratio")  # (N,) over the airframe's
+    estimate = _reading("estimate")  # (N, 13): `motion` as the vehicle believes it
     imu = _reading("imu")  # (N, 6): accelerometer and gyro
     camera_pos = _reading("camera_pos")  # the body's pose when the image now arriving was taken
     camera_quat = _reading("camera_quat")
 
-    def __init__(self, cfg: FleetConfig, num_worlds: int) -> None:
+    def __init__(self, cfg: FleetConfig, num_worlds: int, device: torch.device = CPU) -> None:
         self.airframe = airframe = load_airframe(cfg.airframe)
-        self._fixed = {
-            entry.name: getattr(cfg, entry.name) for entry in fields(FleetConfig) if entry.name not in GROUPS
-        }
+        self.physics = cfg.physics if cfg.physics != "auto" else "mjx" if on_cuda(device) else "batch"
+        self.device = device = device if self.physics == "mjx" else CPU
+        free = (*GROUPS, "randomizers")
+        self._fixed = {entry.name: getattr(cfg, entry.name) for entry in fields(FleetConfig) if entry.name not in free}
+        self._dealer = Dealer(airframe, 1 / cfg.control_hz, num_worlds)
         self.configure(cfg)
         self.model = vehicle_spec(airframe, cfg.physics_hz).compile()
         self._loop, self.action_names = MODES[cfg.action]
-        self.action_low, self.action_high, self.hover_action = action_range(cfg, airframe)
-        # (N, substeps + 1, 3): before and after each physics step of the last step. Rewritten in place.
-        self.path = np.zeros((num_worlds, cfg.physics_hz // cfg.control_hz + 1, 3))
+        self.action_low, self.action_high, self.hover_action = ranges = action_range(cfg, airframe)
+        self._limits = upload(ranges[:2], device).unbind()
 
-        self._engine = Engine(stepping_model(airframe, cfg.physics_hz), num_worlds)
-        self._tuning = tune(airframe, 1 / cfg.physics_hz, math.radians(cfg.max_tilt_deg))
-        self._plant = plant_record(airframe, 1 / cfg.physics_hz)
-        self._samplers = {name: Sampler(group, num_worlds) for name, group in GROUPS.items()}
-        self._benchmark_rules = make_rules(benchmark_wind(), {}, 1 / cfg.control_hz)
-        self._worlds = np.zeros(num_worlds, WORLD)
-        self._commands = np.zeros((num_worlds, math.ceil(MAX_LATENCY_S * cfg.control_hz) + 2, 4))
-        self._poses = np.zeros((num_worlds, math.ceil(MAX_LATENCY_S * cfg.physics_hz) + 2, 7))
-        self._started = np.zeros(num_worlds, bool)
-        self._first_keys = np.zeros(num_worlds, np.uint64)
-        self._benchmark = np.zeros(num_worlds, bool)
+        self._engine = self._make_engine(stepping_model(airframe, cfg.physics_hz), num_worlds)
+        tuning = tune(airframe, 1 / cfg.physics_hz, math.radians(cfg.max_tilt_deg))
+        self._constants = tuning, plant_record(airframe, 1 / cfg.physics_hz)
+        self._constants_there = tuple(Table.of(each, device) for each in self._constants)
+        self._worlds = Table.zeros(num_worlds, WORLD, device)
+        self._commands, self._poses, self._path = (
+            torch.zeros(num_worlds, *shape, dtype=torch.float64, device=device)
+            for shape in (
+                (math.ceil(MAX_LATENCY_S * cfg.control_hz) + 2, 4),
+                (math.ceil(MAX_LATENCY_S * cfg.physics_hz) + 2, 7),
+                (cfg.physics_hz // cfg.control_hz + 1, 3),
+            )
+        )
 
     @property
-    def camera_motion(self) -> NDArray[np.float64]:
+    def table(self) -> Tensor:
+        """Not a copy: a row of doubles for each world, in which `world.columns` finds the readings."""
+        return self._worlds.raw.view(torch.float64)
+
+    @property
+    def path(self) -> Any:
+        """(N, substeps + 1, 3): before and after each physics step of the last step. Rewritten in place."""
+        return self._given(self._path)
+
+    @property
+    def camera_motion(self) -> Any:
         """(N, 13) as `estimate`: the pose at which the image was taken, and the motion that blurs it."""
-        return np.hstack([self._worlds[name] for name in ("camera_pos", "camera_quat", "vel_w", "rate_b")])
+        parts = columns("camera_pos", "camera_quat"), columns("vel_w", "rate_b")
+        return self._given(torch.cat([self.table[:, part] for part in parts], 1))
 
     @property
-    def camera_latency(self) -> NDArray[np.float64]:
-        return self._samplers["sensors"].values["camera_latency"].copy()
+    def camera_latency(self) -> Any:
+        return self._given(self.table[:, _LATENCY].clone())
+
+    @property
+    def diverged(self) -> Any:
+        """Such a world rests at its last sane pose until it is reset."""
+        return self._given(self._words[:, columns("diverged").start] != 0)
+
+    @property
+    def draws(self) -> Draws:
+        """The values in force, by config key and in absolute units. They are NumPy arrays on any device."""
+        return by_key(self.table[:, DRAWS].to(CPU, copy=True).numpy())
 
     def configure(self, cfg: FleetConfig) -> None:
-        """From now on, draws as `cfg.dynamics`, `cfg.wind` and `cfg.sensors` say. For curricula."""
+        """From now on, draws as `cfg.dynamics`, `wind`, `sensors` and `randomizers` say. For curricula."""
         check_config(cfg)
         for name, value in self._fixed.items():
             if getattr(cfg, name) != value:
                 raise InputError(f"{name} cannot change during a run")
-        rules = {}
-        for name in GROUPS:
-            try:
-                rules[name] = make_rules(getattr(cfg, name), nominal_values(self.airframe), 1 / cfg.control_hz)
-            except ValueError as error:
-                raise InputError(f"{name}.{error}") from None
-        self._rules = rules
-        self._changing = [name for name in GROUPS if INTERVAL in rules[name]["when"]]
+        self._dealer.configure({name: getattr(cfg, name) for name in GROUPS}, cfg.randomizers)
+        self._rules = Table.of(self._dealer.rules, self.device)
 
     def reset(
         self,
@@ -133,89 +166,69 @@ class Fleet:
             raise InputError(f"{len(ids)} worlds need as many keys, not {len(keys)}")
         if doorways.shape[::2] != (len(ids), 7) or doorways.shape[1] > MAX_DRAUGHTS:
             raise InputError(f"draughts must be ({len(ids)}, at most {MAX_DRAUGHTS}, 7), not {doorways.shape}")
-        keys = fork(keys, "fleet")
-        self._draw(ids, keys, wind_speed)
-        self._worlds.view(np.uint8).reshape(len(self._worlds), -1)[ids] = 0
-        start_episodes(self.hover_action, ids, keys, starts, doorways, *self._arguments())
+        # Episodes are begun on the host, for any device, and then take their worlds' places.
+        words = np.zeros((len(ids), WORLD.itemsize // 8), np.int64)
+        worlds, histories = words.view(WORLD)[:, 0], (self._commands, self._poses, self._path)
+        worlds["key"] = keys = fork(keys, "fleet")
+        worlds["draws"], worlds["benchmark"] = self._dealer.deal(ids, keys, wind_speed), wind_speed is not None
+        fresh = [np.zeros((len(ids), *history.shape[1:])) for history in histories]
+        start_episodes(self.hover_action, starts, doorways, worlds, *fresh, *self._constants, self._loop)
+        rows = upload(ids, self.device)
+        for whole, part in zip((self._words, *histories), (words, *fresh), strict=True):
+            whole.index_copy_(0, rows, upload(part, self.device))
 
-    def step(self, action: ArrayLike) -> None:
+    def step(self, action: ArrayLike | Tensor) -> None:
         """Advances one control step under `action` (N, A), clipped to its limits. NaN diverges a world."""
-        shape = len(self._worlds), len(self.action_names)
-        if np.shape(action) != shape:
-            raise InputError(f"action must be {shape}, for {', '.join(self.action_names)}; not {np.shape(action)}")
-        if not self._started.all():
-            raise RuntimeError(f"world {self._started.argmin()} has not been reset")
-        command = np.zeros((shape[0], 4))
-        np.clip(action, self.action_low, self.action_high, out=command[:, : shape[1]])
-        for name in self._changing:
-            steps = self._worlds["steps"] * ~(self._benchmark & (name == "wind"))
-            self._samplers[name].advance(self._rules[name], self._worlds["key"], steps)
-        step = step_shards if len(self._engine.shards) > 1 else step_shard
-        if step(self._engine.shards, self._engine.indices, command, *self._arguments()):
-            raise RuntimeError("MuJoCo raised an error while stepping")
+        shape, action = (len(self._worlds), len(self.action_names)), upload(action, self.device, torch.float64)
+        if action.shape != shape:
+            raise InputError(f"action must be {shape}, for {', '.join(self.action_names)}; not {tuple(action.shape)}")
+        if not self._dealer.started.all():
+            raise RuntimeError(f"world {self._dealer.started.argmin()} has not been reset")
+        command, histories = (
+            action.detach().clamp(*self._limits).contiguous(),
+            (self._commands, self._poses, self._path),
+        )
+        self._engine.step(command, self._worlds, *histories, self._rules, *self._constants_there, self._loop)
 
-    def wind_at(self, points: ArrayLike) -> Array:
+    def wind_at(self, points: ArrayLike) -> NDArray[np.float64]:
         """The wind (N, 3) just now at one point (N, 3) of each world."""
         points = np.array(np.broadcast_to(np.asarray(points, float), (len(self._worlds), 3)), order="C")
-        return winds_at(self._worlds, self._samplers["wind"].values, points)
-
-    @property
-    def mass_ratio(self) -> Array:
-        return self._samplers["dynamics"].values["mass"] / self.airframe.mass_kg
-
-    @property
-    def diverged(self) -> NDArray[np.bool_]:
-        """Such a world rests at its last sane pose until it is reset."""
-        return self._worlds["diverged"] != 0
-
-    @property
-    def draws(self) -> dict[str, Array]:
-        """The values in force, by config key and in absolute units."""
-        records = {group: sampler.values for group, sampler in self._samplers.items()}
-        return {
-            f"{group}.{name}": values[name].copy()
-            for group, values in records.items()
-            for name in values.dtype.names or ()
-        }
+        return winds_at(self._worlds.numpy(), points)
 
     def state_dict(self) -> dict[str, np.ndarray]:
-        """All but the config, as plain arrays: a fleet that loads them flies on bit for bit."""
-        return {name: array.copy() for name, array in self._state().items()}
+        """All but the config, as plain arrays: a fleet that loads them flies on, bit for bit on the same back end."""
+        return {name: tensor.to(CPU, copy=True).numpy() for name, tensor in self._state().items()}
 
     def load_state_dict(self, state: Mapping[str, ArrayLike]) -> None:
-        arrays = self._state()
-        for name, array in arrays.items():
-            if name not in state or np.shape(state[name]) != array.shape:
-                raise InputError(f"the saved fleet does not fit this one: {name!r} must be {array.shape}")
-        for name, array in arrays.items():
-            array[...] = state[name]
+        tensors = self._state()
+        for name, tensor in tensors.items():
+            if name not in state or np.shape(state[name]) != tensor.shape:
+                raise InputError(f"the saved fleet does not fit this one: {name!r} must be {tuple(tensor.shape)}")
+        for name, tensor in tensors.items():
+            tensor.copy_(upload(state[name], CPU))
 
-    def _state(self) -> dict[str, np.ndarray]:
+    @property
+    def _words(self) -> Tensor:
+        return self._worlds.raw.view(torch.int64)
+
+    def _state(self) -> dict[str, Tensor]:
         return {
-            "worlds": self._worlds.view(np.int64).reshape(len(self._worlds), -1),
+            "worlds": self._words,
             "commands": self._commands,
             "poses": self._poses,
-            "path": self.path,
-            "started": self._started,
-            "first_keys": self._first_keys.view(np.int64),
-            "benchmark": self._benchmark,
-        } | {name: sampler.table for name, sampler in self._samplers.items()}
+            "path": self._path,
+            "started": torch.from_numpy(self._dealer.started),
+            "first_keys": torch.from_numpy(self._dealer.first_keys.view(np.int64)),
+        }
 
-    def _arguments(self) -> tuple[Any, ...]:
-        draws = (sampler.values for sampler in self._samplers.values())
-        return (self._worlds, self._commands, self._poses, self.path, *draws, self._tuning, self._plant, self._loop)
+    def _given(self, tensor: Tensor) -> Any:
+        return tensor if on_cuda(self.device) else tensor.numpy()
 
-    def _draw(self, ids: NDArray[np.int64], keys: Keys, wind_speed: ArrayLike | None) -> None:
-        rules = self._rules
-        if wind_speed is not None:
-            wind_speed = np.asarray(wind_speed, float)
-            if not ((wind_speed >= 0) & (wind_speed <= MAX_WIND_M_S)).all():
-                raise InputError(f"wind speed must be 0 to {MAX_WIND_M_S:g} m/s, not {np.unique(wind_speed)}")
-            rules = rules | {"wind": self._benchmark_rules}
-        self._first_keys[ids] = first_keys = np.where(self._started[ids], self._first_keys[ids], keys)
-        self._started[ids] = True
-        self._benchmark[ids] = wind_speed is not None
-        for name, sampler in self._samplers.items():
-            sampler.reset(rules[name], ids, keys, first_keys)
-        if wind_speed is not None:
-            self._samplers["wind"].values["speed"][ids] = wind_speed
+    def _make_engine(self, model: Any, num_worlds: int) -> Any:
+        if self.physics == "batch":
+            return Engine(model, num_worlds)
+        if reason := missing("mjx"):
+            raise InputError(f"physics=mjx: {reason}")
+        from icarus_mj.physics.mjx import MjxEngine
+
+        return MjxEngine(model, num_worlds, self.device)

@@ -1,19 +1,19 @@
-"""The fleet's loops over worlds.
+"""An episode's start, and the stages of a control step, for one world `w`. Both back ends are loops around them.
 
-`dynamics`, `wind` and `sensors` are (N,) records of each episode's draws. `tuning` and `plant` hold one
-record each. `commands` (N, H, 4) and `poses` (N, P, 7) are rings of the past, for latency.
+`tuned` and `fixed` are the records of `tune` and `plant_record`. A world's `commands` (H, 4) and `poses` (P, 7) are
+rings of the past, for latency. Its `state` is the simulator's qpos, qvel, act, ctrl and applied wrench.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-from numba import prange
 
-from icarus_mj.jit import kernel, parallel_kernel, scalar
-from icarus_mj.physics.engine import mujoco_step, set_body, state_of
+from icarus_mj.jit import kernel, lean
 from icarus_mj.physics.world import (
+    AFTER_WIND,
     DOORWAYS,
+    FIRST_WIND,
     accept_state,
     blow,
     delayed_command,
@@ -24,48 +24,45 @@ from icarus_mj.physics.world import (
     wind_at_point,
 )
 from icarus_mj.vehicle.actions import VELOCITY
-from icarus_mj.vehicle.algebra import TINY, Quad, Record, Row, heading, norm, quad, scale, scale4, sub, sum4, vec, yawed
+from icarus_mj.vehicle.algebra import TINY, Record, Row, heading, norm, quad, scale, scale4, sub, vec, yawed
 from icarus_mj.vehicle.autopilot import autopilot, fresh_memory
-from icarus_mj.vehicle.plant import actuator_controls, body_inertia, lag_shares, outside_wrench, spin_rotors
+from icarus_mj.vehicle.plant import actuator_controls, lag_shares, outside_wrench, spin_rotors
 from icarus_mj.vehicle.sensors import estimated_motion
+from randomization.grammar import redraw
 from randomization.streams import mix, uniform_at
 
 Array = Any
+MAX_ACTION = 1e30  # NaN is not below it. Fast maths would fold a test for NaN or infinity away.
 
 
 @kernel
 def start_episodes(
     hover: Array,
-    ids: Array,
-    keys: Array,
     starts: Array,
     doorways: Array,
     worlds: Array,
     commands: Array,
     poses: Array,
     path: Array,
-    dynamics: Array,
-    wind: Array,
-    sensors: Array,
     tuning: Array,
     plant: Array,
     loop: int,
 ) -> None:
-    """`starts` (n, 7) is position, yaw and velocity. The records of `ids` have been zeroed."""
+    """`starts` (n, 7) is position, yaw and velocity. `worlds` (n,) hold their keys and draws, and otherwise zeros."""
     tuned, fixed = tuning[0], plant[0]
-    for n, i in enumerate(ids):
-        w, start = worlds[i], starts[n]
-        w.key, w.quat[0] = keys[n], 1.0
+    for i in range(len(worlds)):
+        w, start = worlds[i], starts[i]
+        w.quat[0], w.mass_ratio = 1.0, w.dynamics.mass / fixed.mass_kg
         quat = math.cos(start[3] / 2), 0.0, 0.0, math.sin(start[3] / 2)
         accept_state(w, vec(start), quat, vec(start, 4), (0.0, 0.0, 0.0))
-        put(w.thrust, scale4(fixed.hover_thrust_n, dynamics[i].mass / fixed.mass_kg))
+        put(w.thrust, scale4(fixed.hover_thrust_n, w.mass_ratio))
         for j in range(doorways.shape[1]):
             way = 1.0 if uniform_at(mix(w.key, DOORWAYS), j) < 0.5 else -1.0
-            normal = vec(doorways[n, j], 3)
-            put(w.doorways[j], vec(doorways[n, j]) + scale(normal, way / (norm(normal) + TINY)))
-            w.doorways[j, 6] = doorways[n, j, 6]
-        blow(w, wind[i], 0.0)
-        sense(w, sensors[i], 0.0)
+            normal = vec(doorways[i, j], 3)
+            put(w.doorways[j], vec(doorways[i, j]) + scale(normal, way / (norm(normal) + TINY)))
+            w.doorways[j, 6] = doorways[i, j, 6]
+        blow(w, 0.0)
+        sense(w, 0.0)
         remember(w, fresh_memory(tuned, quad(w.estimate, 3), vec(w.estimate, 7), vec(w.estimate, 10)))
 
         # Until the first action arrives, the vehicle carries on as it is.
@@ -81,105 +78,37 @@ def start_episodes(
 
 
 @kernel
-def winds_at(worlds: Array, wind: Array, points: Array) -> Array:
+def winds_at(worlds: Array, points: Array) -> Array:
     result = np.empty_like(points)
     for i in range(len(worlds)):
-        put(result[i], wind_at_point(worlds[i], wind[i], vec(points[i])))
+        put(result[i], wind_at_point(worlds[i], vec(points[i])))
     return result
 
 
-@parallel_kernel
-def step_shards(
-    shards: Array,
-    indices: Array,
-    action: Array,
-    worlds: Array,
-    commands: Array,
-    poses: Array,
-    path: Array,
-    dynamics: Array,
-    wind: Array,
-    sensors: Array,
-    tuning: Array,
-    plant: Array,
-    loop: int,
-) -> int:
-    """`step_shard` for each shard, on a thread of its own."""
-    errors = 0
-    for s in prange(len(shards)):
-        errors += step_shard(
-            shards[s : s + 1],
-            indices,
-            action,
-            worlds,
-            commands,
-            poses,
-            path,
-            dynamics,
-            wind,
-            sensors,
-            tuning,
-            plant,
-            loop,
-        )
-    return errors
-
-
-@kernel
-def step_shard(
-    shards: Array,
-    indices: Array,
-    action: Array,
-    worlds: Array,
-    commands: Array,
-    poses: Array,
-    path: Array,
-    dynamics: Array,
-    wind: Array,
-    sensors: Array,
-    tuning: Array,
-    plant: Array,
-    loop: int,
-) -> int:
-    """One control step of the first shard's worlds. Returns how often MuJoCo raised an error."""
-    shard = shards[0]
-    tuned, fixed = tuning[0], plant[0]
-    substeps, errors = path.shape[1] - 1, 0
-    for i in range(shard.start, shard.stop):
-        w, drawn = worlds[i], dynamics[i]
-        set_body(shard, indices, i, drawn.mass, body_inertia(fixed, drawn))
-        put(w.rise, lag_shares(fixed.dt_s, drawn.motor_lag))
-        put(w.fall, lag_shares(fixed.dt_s / fixed.slowing_lag_ratio, drawn.motor_lag))
-        if abs(sum4(action[i])) < math.inf:  # fast maths folds `isfinite` of a sum to true
-            put(commands[i, w.steps % commands.shape[1]], quad(action[i]))
+@lean
+def begin_step(w: Record, fixed: Record, rules: Array, action: Row, commands: Array, path: Array) -> None:
+    """Draws what is due, and takes an `action` that is within its limits or NaN."""
+    for k in range(len(rules)):
+        if not (w.benchmark and FIRST_WIND <= k < AFTER_WIND):
+            w.draws[k] = redraw(rules[k], w.draws[k], w.key, w.steps)
+    w.mass_ratio = w.dynamics.mass / fixed.mass_kg
+    put(w.rise, lag_shares(fixed.dt_s, w.dynamics.motor_lag))
+    put(w.fall, lag_shares(fixed.dt_s / fixed.slowing_lag_ratio, w.dynamics.motor_lag))
+    for j in range(len(action)):
+        if abs(action[j]) < MAX_ACTION:
+            commands[w.steps % len(commands), j] = action[j]
         else:
             w.diverged = 1
-        put(path[i, 0], vec(w.pos))
-
-    for k in range(substeps):
-        for i in range(shard.start, shard.stop):
-            tick = worlds[i].steps * substeps + k - dynamics[i].action_latency / fixed.dt_s
-            command = delayed_command(commands[i], tick, substeps)
-            _drive(worlds[i], tuned, fixed, dynamics[i], loop, command, state_of(shard, i))
-        errors += mujoco_step(shard)
-        for i in range(shard.start, shard.stop):
-            w = worlds[i]
-            _read_back(w, wind[i], fixed.dt_s, state_of(shard, i))
-            put(path[i, k + 1], vec(w.pos))
-            put(poses[i, (w.steps * substeps + k + 1) % poses.shape[1]], vec(w.pos) + quad(w.quat))
-
-    for i in range(shard.start, shard.stop):
-        w = worlds[i]
-        w.steps += 1
-        blow(w, wind[i], substeps * fixed.dt_s)
-        sense(w, sensors[i], substeps * fixed.dt_s)
-        place_camera(w, poses[i], w.steps * substeps - sensors[i].camera_latency / fixed.dt_s)
-    return errors
+    put(path[0], vec(w.pos))
 
 
-@scalar
-def _drive(w: Record, tuned: Record, fixed: Record, drawn: Record, loop: int, command: Quad, state: Row) -> None:
-    """Runs the controller and the motors, and hands MuJoCo the state and forces of the coming step."""
+@lean
+def drive(
+    w: Record, tuned: Record, fixed: Record, loop: int, commands: Array, k: int, substeps: int, state: Row
+) -> None:
+    """Runs the controller and the motors, and hands the simulator the state and forces of physics step `k`."""
+    drawn = w.dynamics
+    command = delayed_command(commands, w.steps * substeps + k - drawn.action_latency / fixed.dt_s, substeps)
     quat, vel_w, rate_b, thrust = quad(w.quat), vec(w.vel_w), vec(w.rate_b), quad(w.thrust)
     seen_quat, seen_vel_w, seen_rate_b = estimated_motion(w.error, quat, vel_w, rate_b)
     throttle, memory = autopilot(tuned, loop, w.memory, command, seen_quat, seen_vel_w, seen_rate_b)
@@ -194,12 +123,23 @@ def _drive(w: Record, tuned: Record, fixed: Record, drawn: Record, loop: int, co
     put(wrench, force_w + torque_w)
 
 
-@scalar
-def _read_back(w: Record, wind: Record, dt_s: float, state: Row) -> None:
+@lean
+def read_back(w: Record, fixed: Record, k: int, poses: Array, path: Array, state: Row) -> None:
+    """Takes the simulator's state after physics step `k`."""
     qpos, qvel, act, _, _ = state
     before_w = vec(w.vel_w)
     accept_state(w, vec(qpos), quad(qpos, 3), vec(qvel), vec(qvel, 3))
     if not w.diverged:
         put(w.thrust, quad(act))
-        put(w.accel_w, scale(sub(w.vel_w, before_w), 1.0 / dt_s))
-        put(w.wind_w, wind_at_point(w, wind, w.pos))
+        put(w.accel_w, scale(sub(w.vel_w, before_w), 1.0 / fixed.dt_s))
+        put(w.wind_w, wind_at_point(w, w.pos))
+    put(path[k + 1], vec(w.pos))
+    put(poses[(w.steps * (len(path) - 1) + k + 1) % len(poses)], vec(w.pos) + quad(w.quat))
+
+
+@lean
+def end_step(w: Record, fixed: Record, substeps: int, poses: Array) -> None:
+    w.steps += 1
+    blow(w, substeps * fixed.dt_s)
+    sense(w, substeps * fixed.dt_s)
+    place_camera(w, poses, w.steps * substeps - w.sensors.camera_latency / fixed.dt_s)

@@ -20,7 +20,7 @@ FORCE_OBSERVER_S = 0.15  # a shorter time constant would pass more of the estima
 
 def as_record(fields: Mapping[str, ArrayLike]) -> NDArray[np.void]:
     """Numbers by name, in an array (1,): the form that Numba receives fastest."""
-    record = np.dtype([(name, np.float64, np.shape(value)) for name, value in fields.items()])
+    record = np.dtype([(name, np.float64, np.shape(value)) for name, value in fields.items()], align=True)
     return np.array([tuple(fields.values())], record)
 
 

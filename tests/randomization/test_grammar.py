@@ -6,7 +6,7 @@ from scipy import stats
 
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
-from randomization.grammar import Draw, Group, Sampler, make_rules, quantity
+from randomization.grammar import Draw, Group, Sampler, make_rules, quantity, redraw
 from randomization.streams import episode_keys
 
 N = 4000
@@ -74,7 +74,7 @@ def test_interval_draws_come_on_time():
     sampler, rules = draw("offset.when=interval", "offset.every_s=0.3")
     history = []
     for step in range(8):
-        sampler.advance(rules, KEYS, np.full(N, step))
+        sampler.table[0] = [redraw(*each, KEYS[0], step) for each in zip(rules, sampler.table[0], strict=True)]
         history.append(sampler.table[0].copy())
     assert np.argwhere(np.diff(history, axis=0)).tolist() == [[2, 2], [5, 2]]  # at steps 3 and 6
 
