@@ -21,6 +21,7 @@ FLOOR = role("floor")
 FLOOR_M = 100.0  # from the start to a bare floor's edge, unless the track needs more
 ROOM = 0.6  # in openings: between a gate's frame and the legs that do not pass through it
 RETRIES = 8  # of a leg, before the whole track is drawn again
+LOOP_ATTEMPTS = 100  # over which a loop that will not close grows rounder
 # A plan has a row for the start, and then one for each gate and the leg that leads to it.
 X, Y, Z, HEADING, LENGTH, COLUMNS = range(6)
 
@@ -61,6 +62,8 @@ class TrackLevel(Settings):
         super().check()
         if self.shape["loop"] and not self._can_loop():
             raise ValueError(f"a loop needs gates × turn_deg of at least 360, not {self.gates} × {self.turn_deg:g}")
+        if self.laps > 1 and not self.shape["loop"]:
+            raise ValueError("laps needs shape=loop")
         if self.gates * self.laps >= MAX_GATES or self.laps * self.time_limit_s > 3600:
             raise ValueError(f"laps × gates must be under {MAX_GATES}, and laps × time_limit_s at most 3600")
         if self.spacing_m[0] < (outer := self.opening_m[1] + 2 * self.frame_m[1]):
@@ -94,7 +97,8 @@ def draft_track(sites: Array, geoms: Array, gates: Array, levels: Array, key: An
     half, width, depth = between(site, level.opening_m) / 2, between(site, level.frame_m), between(site, level.depth_m)
     plan, room = np.zeros((count + 2, COLUMNS)), half + width + 2 * half * ROOM
     for attempt in range(attempts):
-        if _lay_loop(site, level, plan, room, 0.97**attempt) if shape == LOOP else _lay(site, level, plan, room, shape):
+        freedom = max(1.0 - attempt / LOOP_ATTEMPTS, 0.0)
+        if _lay_loop(site, level, plan, room, freedom) if shape == LOOP else _lay(site, level, plan, room, shape):
             break
     else:
         return 0, venue

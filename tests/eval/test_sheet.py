@@ -20,6 +20,11 @@ def test_it_writes_a_picture_and_a_dressed_map_of_each_world_and_overwrites_noth
     assert "is in use" in capsys.readouterr().err and not list(tmp_path.glob("*hard*"))
 
 
+def test_it_shows_tracks(tmp_path):
+    sheet.main(["--maps", "track-hard", "--out", str(tmp_path), "world.track.gates=3", *SMALL])
+    assert len(load_map(tmp_path / "00-track-hard.xml").gates) == 3 and (tmp_path / "sheet.png").exists()
+
+
 @pytest.mark.parametrize("words", [["--maps", "cave-easy"], ["world.kind=forest"], ["looks.wlid=[0,0]"]])
 def test_bad_input_leaves_no_folder(tmp_path, words, capsys):
     with pytest.raises(SystemExit):
