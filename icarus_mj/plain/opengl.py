@@ -1,5 +1,6 @@
 """Pictures by MuJoCo's classic OpenGL renderer, without a display."""
 
+import atexit
 import importlib
 import os
 import subprocess
@@ -47,7 +48,9 @@ def back_end() -> str:
 @cache
 def _context() -> Any:
     name = back_end()
-    return (importlib.import_module(f"mujoco.{name}") if name in BACK_ENDS else mujoco).GLContext(1, 1)
+    context = (importlib.import_module(f"mujoco.{name}") if name in BACK_ENDS else mujoco).GLContext(1, 1)
+    atexit.register(context.free)  # any later, PyOpenGL prints a traceback
+    return context
 
 
 def _expose(model: mujoco.MjModel, data: mujoco.MjData) -> None:
