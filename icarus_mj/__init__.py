@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from icarus_mj.policy.file import load_policy
     from icarus_mj.rendering.views import render
     from icarus_mj.scene.files import load_map
-    from icarus_mj.scene.generators import generate
+    from icarus_mj.scene.generators import generate, world
     from icarus_mj.scene.mjcf_out import save_map
     from icarus_mj.scene.scene import Scene
     from icarus_mj.tasks.config import TaskConfig, observation_term, reward_term
     from icarus_mj.tasks.endings import Outcome
     from icarus_mj.tasks.observations import Sensed
     from icarus_mj.tasks.rewards import Transition
+    from randomization.events import randomizer
 
 __all__ = [
     "Env",
@@ -36,35 +37,39 @@ __all__ = [
     "load_map",
     "load_policy",
     "observation_term",
+    "randomizer",
     "render",
     "reward_term",
     "save_map",
+    "world",
 ]
 
 _HOMES = {
-    "Env": "env",
-    "EnvConfig": "env",
-    "InputError": "errors",
-    "Outcome": "tasks.endings",
-    "Scene": "scene.scene",
-    "Sensed": "tasks.observations",
-    "TaskConfig": "tasks.config",
-    "Transition": "tasks.rewards",
-    "generate": "scene.generators",
-    "load_config": "config",
-    "load_map": "scene.files",
-    "load_policy": "policy.file",
-    "observation_term": "tasks.config",
-    "render": "rendering.views",
-    "reward_term": "tasks.config",
-    "save_map": "scene.mjcf_out",
+    "Env": ".env",
+    "EnvConfig": ".env",
+    "InputError": ".errors",
+    "Outcome": ".tasks.endings",
+    "Scene": ".scene.scene",
+    "Sensed": ".tasks.observations",
+    "TaskConfig": ".tasks.config",
+    "Transition": ".tasks.rewards",
+    "generate": ".scene.generators",
+    "load_config": ".config",
+    "load_map": ".scene.files",
+    "load_policy": ".policy.file",
+    "observation_term": ".tasks.config",
+    "randomizer": "randomization.events",
+    "render": ".rendering.views",
+    "reward_term": ".tasks.config",
+    "save_map": ".scene.mjcf_out",
+    "world": ".scene.generators",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(_HOMES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -1,24 +1,57 @@
 import runpy
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
+from unittest.mock import patch
 
 import mujoco
 import mujoco.viewer
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from icarus_mj import Env, EnvConfig, load_config
 from icarus_mj.paths import ROOT
+from icarus_mj.scene import generators
+from icarus_mj.tasks.config import OBSERVATIONS, REWARDS
+from randomization.events import RANDOMIZERS
 
 
 def main_of(name):
     return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))["main"]
 
 
+@pytest.fixture
+def forgetful():
+    """Leaves no registered function behind."""
+    with ExitStack() as stack:
+        for table in (OBSERVATIONS, REWARDS, RANDOMIZERS, generators._USERS):
+            stack.enter_context(patch.dict(table))
+        yield
+    generators.NAMES[:] = generators.BUILT_IN
+
+
 def test_training_with_stable_baselines3(capsys):
     pytest.importorskip("stable_baselines3")
     main_of("train_sb3")(["--steps", "256", "--num-envs", "4", "--episodes", "1"])
     assert "of 1 episodes" in capsys.readouterr().out
+
+
+def test_own_terms_reach_training_and_evaluation(tmp_path, forgetful):
+    main, run, scores = main_of("own_terms"), tmp_path / "run", tmp_path / "scores"
+    small = ["steps=32", "num_envs=4", "ppo.horizon=8", "images=false", "policy.network=dense", "imitation.share=0"]
+    main(["train", "--out", str(run), *small, "validation.episodes=1", "control_hz=5", "quality=fast"])
+    main(["eval", "--policy", str(run), "--maps", "pillars", "--seeds", "1", "--out", str(scores)])
+    assert "pillars" in (scores / "episodes.csv").read_text(encoding="utf-8")
+
+    stored = yaml.safe_load((run / "config.yaml").read_text(encoding="utf-8"))
+    own = {key: stored[key] for key in ("task", "world", "randomizers", "images")}
+    env = Env(load_config(EnvConfig, own, {"num_envs": 32, "dynamics": {"strength": 0}}))
+    state = env.reset()["state"]
+    assert np.allclose(state[:, -1], env.fleet.pos[:, 2], atol=0.2)
+    assert set((env.fleet.draws["dynamics.mass"] - env.fleet.airframe.mass_kg).round(6)) == {0, 0.2}
+    assert {scene.name for scene in env.worlds.scenes.values()} == {"pillars"}
+    assert env.step(env.last_action).terms["sinking"].min() < 0
 
 
 def test_the_composer_task_takes_off_and_reaches_its_target_in_wind():
