@@ -1,21 +1,23 @@
 """What a `--policy` word names: a trained policy, a baseline, or a user's own controller."""
 
+import importlib.util
 import runpy
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from eval import baselines
 from icarus_mj.config import load_config
-from icarus_mj.env import EnvConfig, Observation
+from icarus_mj.env import Env, EnvConfig, Observation
 from icarus_mj.errors import InputError
 from icarus_mj.flights import Controller, Pilot, Privileged
 from icarus_mj.policy.actor import Actor
-from icarus_mj.policy.file import INTERFACE, TASK_INTERFACE, load_policy
+from icarus_mj.policy.file import INTERFACE, TASK_INTERFACE, Policy, load_policy
 
 BASELINES = {"straight": baselines.straight, "planner": baselines.planner}
 RACE_RATES = {"control_hz": 50, "physics_hz": 200}
@@ -32,7 +34,7 @@ class Entrant(NamedTuple):
 
 
 def load_pilot(word: str) -> Entrant:
-    """A run folder, checkpoint or shipped name; `straight` or `planner`; or `FILE.py:FUNCTION`, which is run."""
+    """A run folder, checkpoint, shipped name, baseline or `FILE.onnx`; or `FILE.py:FUNCTION`, which runs that file."""
     if word in BASELINES:
         return Entrant(word, Privileged(BASELINES[word]), _baseline_config, None, None)
     file, _, function = word.rpartition(":")
@@ -40,6 +42,8 @@ def load_pilot(word: str) -> Entrant:
         return _users(word, Path(file), function)
     if word.lower().endswith(".py"):
         raise InputError(f"{word}: also name the function, as in {word}:act")
+    if word.lower().endswith(".onnx"):
+        return _exported(word)
     policy = load_policy(word)
     return Entrant(word, _sparing(policy.actor), policy.env_config, policy.path, policy.env_config().task.name)
 
@@ -56,6 +60,34 @@ def _sparing(actor: Actor) -> Controller:
         return actions.new_zeros(len(busy), actions.shape[1]).index_put_((busy,), actions)
 
     return act
+
+
+def _exported(word: str) -> Entrant:
+    """It is given raw estimates and not `state`, and of those only the ones that its policy's state was made from."""
+    if reason := next((name for name in ("onnx", "onnxruntime") if not importlib.util.find_spec(name)), None):
+        raise InputError(f"{word}: {reason} is not installed; pip install 'icarus-mj[export]'")
+    from icarus_mj.deploy.exported import Exported
+    from icarus_mj.deploy.graph import raw_inputs
+
+    policy = Exported(word)
+
+    def board(env: Env) -> Controller:
+        actions, memory = (
+            np.zeros((env.cfg.num_envs, n), np.float32) for n in (len(env.limits[0]), policy.memory_size)
+        )
+
+        def act(obs: Observation) -> Tensor:
+            busy, memory[obs["first"].cpu().numpy()] = ~obs["idle"].cpu().numpy(), 0
+            inputs = {name: rows.cpu().numpy()[busy] for name, rows in raw_inputs(env, obs).items()}
+            actions[busy], memory[busy] = policy.step_batch(inputs | {"memory": memory[busy]})
+            return torch.from_numpy(actions)
+
+        return act
+
+    def env_config(overrides: Iterable[str]) -> EnvConfig:
+        return Policy(None, policy.interface, policy.path).env_config(overrides)  # type: ignore[arg-type]
+
+    return Entrant(word, Privileged(board), env_config, policy.path, env_config(()).task.name)
 
 
 def _config(interface: Mapping[str, Any], overrides: Iterable[str]) -> EnvConfig:

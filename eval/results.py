@@ -1,111 +1,133 @@
-"""Summaries of the suite's episodes: as data, as a table, and as files."""
+"""A folder of results: who may write there, and its CSV, JSON, Markdown and LaTeX files."""
 
 import csv
 import json
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from eval.stats import rate_interval
+from eval import tables
+from eval.journal import Journal, digest_in
+from eval.metrics import COMMON, RACING, lap_lines
+from eval.schedule import Job, Schedule
+from eval.summary import Summary
+from icarus_mj.errors import InputError
+from icarus_mj.flights import POSE_COLUMNS
+from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.storage import atomic
-from icarus_mj.tasks.endings import Outcome
+from randomization.grammar import Sampler
+from randomization.imaging import ImagingConfig
 
-FORMAT = 1
-ENDINGS = [outcome.name for outcome in Outcome if outcome != Outcome.flying]
-SHOWN = ENDINGS[:3]  # the others get a column only when they occur
-
-
-class Episode(NamedTuple):
-    """A row of episodes.csv."""
-
-    policy: str
-    group: str
-    map: str
-    seed: int
-    wind: float
-    outcome: str
-    time_s: float
-    path_m: float
-    min_clearance_m: float
-    distance_m: float  # straight from start to goal
-    trajectory: str  # empty unless it was written
-    draws: np.void  # from `draws_record`: a column for each field
+JOURNAL, LOCK = "progress.jsonl", ".lock"
+_ROW = "[0-9]" * 6
+# All that a suite writes. Nothing else in the folder is ever touched.
+OURS = ("summary.json", "episodes.csv", "stress.csv", "tables.md", "tables.tex", "report.html", JOURNAL)
+OURS += (f"trajectories/{_ROW}.csv", f"videos/{_ROW}-*.mp4")  # type: ignore[assignment]
+_RECORDS = {name: Sampler(group, 0).values.dtype for name, group in (GROUPS | {"imaging": ImagingConfig}).items()}
+# The shape of each randomised value, by its config key.
+DRAWS = {f"{group}.{name}": record[name].shape for group, record in _RECORDS.items() for name in record.names or ()}
 
 
-def draws_record(draws: dict[str, NDArray[np.float64]]) -> np.void:
-    """An episode's draws as one flat record. Axes and rotors are numbered: `dynamics.inertia.2`."""
-    names = tuple(
-        f"{key}.{i}" if np.ndim(value) else key for key, value in draws.items() for i in range(np.size(value))
+@contextmanager
+def claimed(folder: Path, digest: str, total: int, overwrite: bool) -> Iterator[Journal]:
+    """The folder's journal, for this process alone. It is removed once the block has ended well."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / LOCK, blocking=False).acquire()
+    except Timeout:
+        raise InputError(f"{folder}: another suite is writing there") from None
+    with lock:
+        try:
+            _make_room(folder, digest, overwrite)
+            with closing(Journal(folder / JOURNAL, digest, total)) as journal:
+                yield journal
+            (folder / JOURNAL).unlink()
+        finally:
+            (folder / LOCK).unlink(missing_ok=True)
+
+
+def _make_room(folder: Path, digest: str, overwrite: bool) -> None:
+    found = [path for pattern in OURS for path in folder.glob(pattern)]
+    unfinished = (folder / JOURNAL).exists() and (folder / JOURNAL).stat().st_size > 0
+    if overwrite:
+        for path in found:
+            path.unlink()
+    elif not any(path.stat().st_size for path in found):
+        return
+    elif digest_in(folder / (JOURNAL if unfinished else "summary.json")) != digest:
+        what = "an unfinished suite" if unfinished else "results"
+        raise InputError(f"{folder} holds {what} of other policies, maps or settings; change --out or add --overwrite")
+    elif not unfinished:
+        print(f"{folder} holds the results of this same suite, which are now flown again and replaced", flush=True)
+
+
+def draws_of(draws: dict[str, NDArray[np.float64]]) -> list[float | None]:
+    """An episode's values of DRAWS, end to end. One without a camera has none of `imaging`."""
+    parts = (
+        draws[key].ravel().tolist() if key in draws else [None] * sum(shape or [1]) for key, shape in DRAWS.items()
     )
-    return np.hstack(list(draws.values())).view(_record_type(names))[0]
+    return [value for part in parts for value in part]
 
 
-@cache
-def _record_type(names: tuple[str, ...]) -> np.dtype[np.void]:
-    return np.dtype([(name, np.float64) for name in names])
+def trajectory_name(row: int) -> str:
+    return f"trajectories/{row:06d}.csv"
 
 
-def summarize(episodes: Sequence[Episode]) -> dict[str, Any]:
-    """The pooled figures, and under `groups` and `policies` the same for each part."""
-    parts = dict.fromkeys((episode.group, episode.wind) for episode in episodes)
-    policies = dict.fromkeys(episode.policy for episode in episodes)
-    return {
-        **_figures(episodes),
-        "groups": [
-            {"group": group, "wind": wind, **_figures([e for e in episodes if (e.group, e.wind) == (group, wind)])}
-            for group, wind in parts
-        ],
-        "policies": [{"policy": name, **_figures([e for e in episodes if e.policy == name])} for name in policies],
-    }
+def write_trajectory(folder: Path, row: int, poses: NDArray[np.float64]) -> None:
+    path = folder / trajectory_name(row)
+    path.parent.mkdir(exist_ok=True)
+    np.savetxt(path, poses, "%.6f", ",", header=",".join(POSE_COLUMNS), comments="")
 
 
-def table(summary: dict[str, Any]) -> str:
-    endings = [name for name in ENDINGS if name in SHOWN or summary[f"{name}_rate"]]
-    parts = [(part["group"], f"{part['wind']:g}", part) for part in summary["groups"]]
-    if len(summary["policies"]) > 1:
-        parts += [(f"policy {part['policy']}", "all", part) for part in summary["policies"]]
-    if len(parts) > 1:
-        parts.append(("all", "all", summary))
-    rows = [["maps", "wind m/s", "episodes", *(f"{name} % (95%)" for name in endings), "speed m/s"]]
-    for label, wind, part in parts:
-        rates = [
-            "{:5.1f} ({:.1f}-{:.1f})".format(*np.multiply(100, [part[f"{name}_rate"], *part[f"{name}_interval"]]))
-            for name in endings
-        ]
-        speed = "-" if part["speed_m_s"] is None else f"{part['speed_m_s']:.2f}"
-        rows.append([label, wind, str(part["episodes"]), *rates, speed])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+def write(folder: Path, schedule: Schedule, journal: Journal, summary: Summary) -> None:
+    _write_episodes(folder / "episodes.csv", schedule.jobs, journal, schedule.request.trajectories)
+    if schedule.stress_jobs:
+        _write_episodes(folder / "stress.csv", schedule.stress_jobs, journal, trajectories=False)
+    found, conditions = tables.tables(summary), tables.conditions(summary)
+    markdown = ["# Results", *map(tables.markdown_text, conditions), *map(tables.as_markdown, found)]
+    latex = [r"% \usepackage{booktabs,longtable}", *map(tables.latex_text, conditions), *map(tables.as_latex, found)]
+    write_text(folder / "tables.md", "\n\n".join(markdown))
+    write_text(folder / "tables.tex", "\n\n".join(latex))
+    write_text(folder / "summary.json", json.dumps(summary, indent=1, allow_nan=False))
 
 
-def write(folder: Path, episodes: Sequence[Episode], summary: dict[str, Any]) -> None:
-    columns = [name for name in Episode._fields[:-1] if name != "trajectory" or episodes[0].trajectory]
-    with atomic(folder / "episodes.csv") as draft, draft.open("w", newline="", encoding="utf-8") as file:
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as draft:
+        draft.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
+
+
+def _write_episodes(path: Path, jobs: Sequence[Job], journal: Journal, trajectories: bool) -> None:
+    racing = jobs[0].cfg.task.name == "race"
+    laps = max(len(lap_lines(scene)) - 1 for _, scene in jobs[0].maps) if racing else 0
+    metrics = COMMON + RACING * racing
+    header = [
+        *("stress", "value") * bool(jobs[0].stress),
+        "policy",
+        "group",
+        "map",
+        "seed",
+        "wind",
+        "outcome",
+        *metrics,
+    ]
+    header += [*(f"lap_{n + 1}_s" for n in range(laps)), *["trajectory"] * trajectories]
+    header += [f"{key}.{i}" if shape else key for key, shape in DRAWS.items() for i in range(sum(shape or [1]))]
+    with atomic(path) as draft, draft.open("w", newline="", encoding="utf-8", errors="surrogateescape") as file:
         writer = csv.writer(file)
-        writer.writerow([*columns, *(episodes[0].draws.dtype.names or ())])
-        for episode in episodes:
-            writer.writerow(map(_cell, [*(getattr(episode, name) for name in columns), *episode.draws.item()]))
-    with atomic(folder / "summary.json") as draft:
-        draft.write_text(json.dumps({"format": FORMAT, **summary}, indent=2) + "\n", encoding="utf-8")
+        writer.writerow(header)
+        for job, row in ((each, row) for each in jobs for row in each.rows):
+            case, record = job.case(row), journal[row]
+            cells: list[Any] = [*(job.stress or ()), *map(_inert, (job.entry.name, case.group, case.scene.name))]
+            cells += [case.seed, case.wind, record["outcome"], *map(record.get, metrics)]
+            cells += [*(record.get("laps", []) + [None] * laps)[:laps], *[trajectory_name(row)] * trajectories]
+            writer.writerow(cells + record["draws"])
 
 
-def _cell(value: str | float) -> str | float:
-    if isinstance(value, str):  # a path that a spreadsheet would run as a formula is the same path after ./
-        return f"./{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
-    return value if isinstance(value, int) else float(f"{value:.6g}")
-
-
-def _figures(episodes: Sequence[Episode]) -> dict[str, Any]:
-    ordered = sorted(episodes, key=lambda episode: (episode.policy, episode.map))
-    shape = len({episode.policy for episode in episodes}), len({episode.map for episode in episodes}), -1
-    outcomes = np.array([episode.outcome for episode in ordered]).reshape(shape)
-    figures: dict[str, Any] = {"episodes": len(episodes)}
-    for name in ENDINGS:
-        figures[f"{name}_rate"] = float((outcomes == name).mean())
-        figures[f"{name}_interval"] = rate_interval(outcomes == name)
-    speeds = [episode.distance_m / episode.time_s for episode in episodes if episode.outcome == "success"]
-    return {**figures, "speed_m_s": float(np.mean(speeds)) if speeds else None}
+def _inert(path: str) -> str:
+    """A path that a spreadsheet would run as a formula is the same path after ./"""
+    return f"./{path}" if path.lstrip().startswith(("=", "+", "-", "@")) else path

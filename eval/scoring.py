@@ -1,83 +1,81 @@
-"""Flying every policy on every map, seed and wind."""
+"""Flying a schedule, in one process or in each of torchrun's."""
 
-import math
-import re
+import tempfile
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
-from eval.maps import SPLIT, find_maps, trial
-from eval.results import Episode, draws_record
-from icarus_mj.episodes import require_flyable
-from icarus_mj.errors import InputError
-from icarus_mj.flights import POSE_COLUMNS, fly
-from icarus_mj.policy.file import load_policy
+from eval.journal import Journal, Record
+from eval.maps import SPLIT
+from eval.metrics import RECORDED, measure
+from eval.request import Request
+from eval.results import draws_of, write_trajectory
+from eval.schedule import Schedule
+from eval.summary import summarize
+from icarus_mj import ranks
+from icarus_mj.flights import fly
 from icarus_mj.vehicle.load import load_airframe
 
-MAX_EPISODES = 1_000_000
+GATHER_S = 2.0  # how often the ranks hand their episodes to the first
+TRACE_POINTS = 64  # of a path, for the report
 
 
-class Suite:
-    """Reads and checks all its input when it is made, so that nothing fails once flying has begun."""
+def score(policies: Sequence[str], maps: Sequence[str] = (), **options: Any) -> dict[str, Any]:
+    """What `summary.json` would hold, without writing anything. `options` are fields of `Request`."""
+    schedule = Schedule(Request(policies, maps, **options))
+    with tempfile.TemporaryDirectory() as scratch, closing(Journal(Path(scratch, "j"), "", schedule.total)) as journal:
+        run(schedule, journal if ranks.rank() == 0 else None)
+        return ranks.gathered(summarize(schedule, journal.figures) if ranks.rank() == 0 else {})[0]
 
-    def __init__(
-        self,
-        policies: Sequence[str],
-        maps: Sequence[str],
-        seeds: Sequence[int],
-        winds: Sequence[float],
-        overrides: Sequence[str],
-    ) -> None:
-        for setting in overrides:
-            if option := {"wind": "--wind", "world": "--maps"}.get(re.split("[.=]", setting)[0]):
-                raise InputError(f"{setting} applies only to training; use {option}")
-        self.policies = {name: load_policy(name) for name in policies}
-        if len({policy.path.resolve() for policy in self.policies.values()}) < len(self.policies):
-            raise InputError("--policy names one checkpoint twice, so it would count twice")
-        self.configs = {name: policy.env_config(overrides) for name, policy in self.policies.items()}
-        radius = max(load_airframe(cfg.airframe).radius for cfg in self.configs.values())
-        scenes = [(group, scene) for group, scenes in find_maps(maps).items() for scene in scenes]
-        for _, scene in scenes:
-            require_flyable(scene, radius)
-        if (count := len(scenes) * len(winds) * len(seeds) * len(policies)) > MAX_EPISODES:
-            raise InputError(f"that makes {count} episodes; the limit is {MAX_EPISODES}")
-        base_seed = self.configs[policies[0]].seed
-        cases = [
-            (group, scene, wind, seed) for group, scene in scenes for wind in dict.fromkeys(winds) for seed in seeds
-        ]
-        self._labels = [(group, scene.name, seed, wind) for group, scene, wind, seed in cases]
-        self.trials = [trial(scene, seed, wind, base_seed) for _, scene, wind, seed in cases]
 
-    def run(self, blind: bool, trajectories_in: Path | None) -> list[Episode]:
-        """The episodes in the order of policies, then of trials. Trajectories go below the given folder."""
-        total = len(self.policies) * len(self.trials)
-        flown = tqdm(self._fly(blind, trajectories_in), total=total, unit="episode", leave=False, disable=None)
-        return [episode for _, episode in sorted(flown)]
+def run(schedule: Schedule, journal: Journal | None, folder: Path | None = None) -> None:
+    """Flies what the journal lacks. Only the first rank has one, so the machines need share no disk."""
+    done = ranks.gathered(journal and journal.done)[0]
+    assert isinstance(done, np.ndarray)
+    records = _records(schedule, np.flatnonzero(~done)[ranks.rank() :: ranks.count()])
+    quiet = None if journal else True  # None shows it on a terminal
+    with tqdm(total=len(done), initial=int(done.sum()), unit="episode", leave=False, disable=quiet) as bar:
+        while batch := [record for share in ranks.gathered(_some(records)) for record in share]:
+            for record in batch if journal else ():
+                if (poses := record.pop("poses", None)) is not None and folder:
+                    write_trajectory(folder, record["row"], poses)
+                journal.add(record)  # type: ignore[union-attr]
+            bar.update(len(batch))
 
-    def _fly(self, blind: bool, folder: Path | None) -> Iterator[tuple[int, Episode]]:
-        if folder:
-            (folder / "trajectories").mkdir(exist_ok=True)
-        for number, (name, policy) in enumerate(self.policies.items()):
-            for flight in fly(
-                policy.actor.act, self.configs[name], self.trials, SPLIT, blind, ("pose",) if folder else ()
-            ):
-                row, scene = number * len(self.trials) + flight.trial, self.trials[flight.trial].scene
-                assert scene.goal is not None
-                trajectory = f"trajectories/{row:06d}.csv" if folder else ""
-                if folder:
-                    header = ",".join(POSE_COLUMNS)
-                    np.savetxt(folder / trajectory, flight.track["pose"], "%.6f", ",", header=header, comments="")
-                measured = (flight.time_s, flight.path_m, flight.min_clearance_m, math.dist(scene.start, scene.goal))
-                yield (
-                    row,
-                    Episode(
-                        name,
-                        *self._labels[flight.trial],
-                        flight.outcome.name,
-                        *measured,
-                        trajectory,
-                        draws_record(flight.draws),
-                    ),
-                )
+
+def _some(records: Iterator[Record]) -> list[Record]:
+    until, some = time.monotonic() + GATHER_S, []
+    for record in records:
+        some.append(record)
+        if ranks.count() == 1 or time.monotonic() > until:
+            break
+    return some
+
+
+def _records(schedule: Schedule, wanted: NDArray[np.int64]) -> Iterator[Record]:
+    for job in schedule.jobs + schedule.stress_jobs:
+        rows = wanted[slice(*np.searchsorted(wanted, [job.rows.start, job.rows.stop]))]
+        propeller_radius_m = load_airframe(job.cfg.airframe).propeller_radius_m
+        for flight in fly(job.entry.entrant.pilot, job.cfg, map(job.trial, rows), SPLIT, job.entry.blind, RECORDED):
+            row, poses = int(rows[flight.trial]), flight.track["pose"]
+            found = measure(flight, job.case(row).scene, schedule.task, propeller_radius_m) | {
+                "draws": draws_of(flight.draws)
+            }
+            record = {"row": row, "outcome": flight.outcome.name, **{k: _rounded(v) for k, v in found.items()}}
+            if job.stress is None:
+                points = TRACE_POINTS * (1 + len(flight.passes) // 8)
+                record["trace"] = poses[np.linspace(0, len(poses) - 1, points).astype(int), 1:4].round(2).tolist()
+                record |= {"poses": poses} if schedule.request.trajectories else {}
+            yield record
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_rounded(item) for item in value]
+    return value if value is None or isinstance(value, int) else float(f"{value:.6g}")

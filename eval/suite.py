@@ -1,76 +1,76 @@
-"""Scores policies on held-out maps: rates of success, collision and time-out, with 95% intervals."""
+"""Scores policies on held-out maps, with 95% intervals, and writes a report."""
 
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from eval.request import BASELINE_NAMES, RENDERERS, Request
+from eval.stress import AXES
 from icarus_mj.cli import Parser, whole_number
 from icarus_mj.errors import one_line_errors
-
-QUOTABLE_EPISODES = 1000
 
 
 def _parser() -> Parser:
     parser = Parser(prog="python -m eval.suite", description=__doc__, epilog="key=value changes a setting.")
-    parser.add_argument(
+
+    def several(option: str, metavar: str, text: str, nargs: str = "+", **more: Any) -> None:
+        parser.add_argument(option, nargs=nargs, action="extend", metavar=metavar, help=text, **more)
+
+    def number(option: str, least: int, most: int, default: int, text: str) -> None:
+        text += " (default: %(default)s)"
+        parser.add_argument(option, type=whole_number(least, most), default=default, metavar="N", help=text)
+
+    several(
         "--policy",
-        nargs="+",
-        action="extend",
-        metavar="RUN_DIR|NAME",
-        help="several count as training seeds (default: the newest run in runs/, else navigator)",
+        "RUN_DIR|NAME",
+        "also a checkpoint, FILE.onnx, FILE.py:FUNCTION, straight or planner; several count as training seeds "
+        "(default: the newest run in runs/, else navigator)",
     )
-    parser.add_argument(
-        "--maps",
-        nargs="+",
-        action="extend",
-        metavar="PATH|NAME",
-        help="files, folders or built-in names (default: corridor-easy, -medium and -hard)",
-    )
-    parser.add_argument(
-        "--seeds",
-        type=whole_number(1, 10_000),
-        default=5,
-        metavar="N",
-        help="flights of each map in each wind (default: 5)",
-    )
-    parser.add_argument(
-        "--wind", nargs="+", action="extend", type=float, metavar="M_S", help="mean wind speeds (default: 0 5)"
-    )
+    several("--maps", "PATH|NAME", "files, folders or built-in names (default: the frozen suite for the policy's task)")
+    number("--seeds", 1, 10_000, Request.seeds, "flights of each map in each wind")
+    several("--wind", "M_S", "mean wind speeds (default: 0 5)", type=float)
+    parser.add_argument("--renderer", choices=RENDERERS, help="mujoco and filament also judge touches (default: photo)")
     parser.add_argument("--blind", action="store_true", help="show each vehicle another world's images")
+    several("--against", "RUN_DIR|NAME", "the training seeds of another method, to compare with")
+    several("--baselines", "NAME", f"also fly {', '.join(BASELINE_NAMES)}; or those named", "*", choices=BASELINE_NAMES)
+    several("--stress", "NAME", f"also fly curves of {', '.join(AXES)}; or those named", "*", choices=AXES)
+    number("--stress-episodes", 1, 100_000, Request.stress_episodes, "for each point of a curve")
     parser.add_argument("--trajectories", action="store_true", help="also write every flight as a CSV file")
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder in results/")
+    number("--videos", 0, 100, 0, "film so many successes and so many failures of each group")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="an interrupted suite goes on there (default: a new folder in results/)"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="first delete the results that are in DIR")
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     with one_line_errors():
         args, overrides = _parser().parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        request = Request(
+            args.policy or (),
+            args.maps or (),
+            args.seeds,
+            args.wind or Request.winds,
+            overrides,
+            against=args.against or (),
+            baselines=BASELINE_NAMES if args.baselines == [] else args.baselines or (),
+            blind=args.blind,
+            renderer=args.renderer,
+            stress=tuple(AXES) if args.stress == [] else args.stress or (),
+            stress_episodes=args.stress_episodes,
+            trajectories=args.trajectories,
+        )
         # These take seconds to import, which --help should not wait for.
-        from eval import results
-        from eval.maps import DEFAULT_MAPS
-        from eval.scoring import Suite
-        from icarus_mj.folders import new_folder, versions
-        from icarus_mj.policy.file import default_policy
+        from eval.conduct import conduct
+        from eval.schedule import Schedule
+        from icarus_mj import ranks
+        from train.allocator import keep_freed_memory
 
-        policies = args.policy or [default_policy()]
-        suite = Suite(policies, args.maps or DEFAULT_MAPS, range(args.seeds), args.wind or [0.0, 5.0], overrides)
-        out = args.out or new_folder(Path("results"))
-        out.mkdir(parents=True, exist_ok=True)
-        for name, policy in suite.policies.items():
-            print(f"policy: {name} ({policy.path})", flush=True)
-
-        episodes = suite.run(args.blind, out if args.trajectories else None)
-        summary = results.summarize(episodes)
-        conditions = {"standard": not overrides, "overrides": overrides, "blind": args.blind, "seeds": args.seeds}
-        results.write(out, episodes, {**summary, **conditions, "versions": versions()})
-        print(results.table(summary))
-        if args.blind:
-            print("Blind: every vehicle saw another world's images.")
-        if overrides:
-            print("Non-standard conditions:", *overrides)
-        if min(part["episodes"] for part in summary["groups"]) < QUOTABLE_EPISODES:
-            print(f"To quote a rate, raise --seeds until it rests on {QUOTABLE_EPISODES} episodes.")
-        print(f"wrote summary.json and episodes.csv in {out}")
+        keep_freed_memory()
+        with ranks.joined():
+            conduct(Schedule(request), args.out, args.videos, args.overwrite)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ Controller = Callable[[Observation], Tensor]
 
 
 class Privileged(NamedTuple):
-    """A pilot that is made from the environment, and so may know anything. It is for baselines."""
+    """A pilot that is made from the environment, and so could know anything. Users' code is never one."""
 
     board: Callable[[Env], Controller]
 

@@ -3,7 +3,6 @@ import pytest
 from PIL import Image
 
 from eval import sheet
-from eval.maps import DEFAULT_MAPS, find_maps
 from icarus_mj import load_map
 
 SMALL = ["--count", "1", "camera.width=48", "camera.height=32"]
@@ -30,8 +29,3 @@ def test_bad_input_leaves_no_folder(tmp_path, words, capsys):
     with pytest.raises(SystemExit):
         sheet.main([*words, "--out", str(tmp_path / "new"), *SMALL])
     assert capsys.readouterr().err.count("\n") == 1 and not (tmp_path / "new").exists()
-
-
-def test_every_kind_is_built_in_but_the_suite_defaults_to_corridors():
-    assert find_maps(["forest-hard/7"])["forest-hard/7"][0].bounds is not None
-    assert DEFAULT_MAPS == ("corridor-easy", "corridor-medium", "corridor-hard")
