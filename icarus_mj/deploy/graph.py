@@ -3,6 +3,7 @@
 import json
 import logging
 import warnings
+from dataclasses import asdict
 from typing import Any
 
 import onnx
@@ -10,10 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from icarus_mj.deploy.exported import FORMAT, KEY
+from icarus_mj.deploy.lens import simulated
 from icarus_mj.env import Env, EnvConfig, Observation
 from icarus_mj.policy.file import Policy
 from icarus_mj.tasks.config import MAX_LOOK_AHEAD
 from icarus_mj.tasks.observations import Sensed, state
+from icarus_mj.tasks.race import RUN_OUT_M
 from icarus_mj.vehicle.actions import MODES
 from icarus_mj.vehicle.load import load_airframe
 
@@ -34,7 +37,7 @@ INPUTS = {
     "accelerometer": ("m/s²", "body", "specific force: +9.81 on z at rest"),
     "gyro": ("rad/s", "body", "measured"),
     "goal": ("m", "world", "the point to reach"),
-    "gates": ("m, then a unit vector", "world", "the centre and normal of each of the next gates"),
+    "gates": ("centre in m, unit normal", "world", "the next gates; imagined ones follow the last, run_out_m apart"),
     "last_action": ("as the action", "as the action", "the last one carried out; at first, `action.hover`"),
     "memory": ("none", "none", "the last step's next_memory; at first, zero"),
 }
@@ -116,24 +119,23 @@ def _hypot(self: Any, other: Any) -> Any:
 
 
 def _describe(policy: Policy, cfg: EnvConfig, whole: Whole) -> dict[str, Any]:
-    airframe, camera, channels = load_airframe(cfg.airframe), cfg.camera, MODES[cfg.action][1]
+    airframe, channels = load_airframe(cfg.airframe), MODES[cfg.action][1]
     inputs = {
         name: {"shape": list(whole.example[name].shape), "dtype": whole.example[name].numpy().dtype.name}
         | dict(zip(("unit", "frame", "meaning"), INPUTS[name], strict=True))
         for name in whole.names
     }
+    if "gates" in inputs:
+        inputs["gates"]["run_out_m"] = RUN_OUT_M
     action = {"mode": cfg.action, "names": channels, "units": [UNITS[name] for name in channels]}
     action["frame"] = "body" if cfg.action in ("rates", "rotors") else "heading"
-    optics = camera.optics.tolist()
-    calibration = {"width": camera.width, "height": camera.height, "lens": camera.lens}
-    calibration |= {"intrinsics": [1 / optics[0], 1 / optics[1], *optics[2:4]], "distortion": camera.distortion}
     return {
         "format": FORMAT,
         "rate_hz": cfg.control_hz,
         "inputs": inputs,
         "action": action | dict(zip(("low", "high", "hover"), policy.actor.head.limits.tolist(), strict=True)),
         "frames": FRAMES,
-        "camera": calibration | {"tilt_deg": camera.tilt_deg, "position_m": camera.position} if cfg.images else None,
+        "camera": asdict(simulated(cfg.camera)) if cfg.images else None,
         "airframe": {"name": airframe.name, "mass_kg": airframe.mass_kg, "radius_m": airframe.radius},
         "interface": policy.interface,
     }

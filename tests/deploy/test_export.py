@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
-from icarus_mj import Env, InputError, generate, load_map, load_policy
+from icarus_mj import Env, InputError, generate, load_policy
 from icarus_mj.deploy import export
 from icarus_mj.deploy.exported import KEY, Exported
 from icarus_mj.deploy.graph import raw_inputs
@@ -14,16 +14,11 @@ from icarus_mj.policy.file import SHIPPED
 
 
 @pytest.mark.parametrize("name", [*sorted(path.stem for path in SHIPPED.glob("*.pt")), "untrained"])
-def test_onnx_matches_torch_over_whole_episodes(name, exported, untrained, write_map):
+def test_onnx_matches_torch_over_whole_episodes(name, exported, untrained):
     name = untrained if name == "untrained" else name
     policy, model = load_policy(name), Exported(exported(name))
     cfg = policy.env_config(["num_envs=2"])
-    if cfg.task.name == "race":
-        gates = (f'<site name="gate_{i}" type="box" size=".01 .5 .5" pos="{5 + 5 * i} {i % 2} 1.5"/>' for i in range(3))
-        limit = '<custom><numeric name="time_limit" data="8"/></custom>'
-        scene = load_map(write_map('<geom type="plane" size="30 30 1"/>' + "".join(gates), limit, goal=""))
-    else:
-        scene = generate("corridor-medium", 3)
+    scene = generate("track-medium" if cfg.task.name == "race" else "corridor-medium", 3)
     env = Env(cfg, assigned([Trial(scene, np.uint64(key), 5.0) for key in (1, 2)], 2, "test"))
     obs, memory, ours, theirs = env.reset(), np.zeros((2, model.memory_size), "f4"), [], []
     carried = obs["state"].new_zeros(memory.shape)
