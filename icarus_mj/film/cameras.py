@@ -27,7 +27,7 @@ Array = NDArray[np.float64]
 FOVY, LEAST_FOVX = 62.0, 75.0  # degrees, of the chase camera
 BEHIND, ABOVE = 6.5, 2.0  # its place, in vehicle radii
 SHARES = np.linspace(1.0, 0.0, 9)  # of those, which it tries in turn where there is no room
-EASE_S, TRAIL_S, NEAR_M = 0.12, 4.0, 0.1
+EASE_S, ADAPT_S, TRAIL_S, NEAR_M = 0.12, 0.3, 4.0, 0.1
 ONLY = np.array([0])
 
 
@@ -38,6 +38,7 @@ class Lens:
         self.renderer = Renderer(Worlds.of([scene]), take.cfg.quality, take.cfg.looks, imaging, take.split)
         self.renderer.dress(ONLY, np.array([take.trial.key]))
         self.finer = 2 if take.cfg.quality == "fast" else 1  # for smooth edges, which a photo has already
+        self._meters, self._last_s, self._level = take.cfg.quality == "photo" and imaging.auto_exposure, -np.inf, 0.5
 
     def shoot(self, camera: CameraConfig, motion: Array, time_s: float) -> tuple[Picture, NDArray[np.float32]]:
         """The picture and its depth. `camera` must give its intrinsics."""
@@ -46,7 +47,16 @@ class Lens:
         fine = dataclasses.replace(camera, width=n * camera.width, height=n * camera.height, intrinsics=intrinsics)
         self.renderer.worlds.time_s[0] = time_s
         frames = self.renderer.draw(fine, ONLY, motion[None], round(1000 * time_s), segmentation=False)
-        return np.asarray(Image.fromarray(frames.rgb[0]).reduce(n)), frames.depth[0, ::n, ::n]
+        image = Image.fromarray(frames.rgb[0]).reduce(n)
+        return np.asarray(self._steadied(image, time_s) if self._meters else image), frames.depth[0, ::n, ::n]
+
+    def _steadied(self, image: Image.Image, time_s: float) -> Image.Image:
+        """The renderer meters each frame on its own, which flickers. Here the mid tones follow it slowly."""
+        level = np.clip(np.mean(image.reduce(8)) / 255, 0.05, 0.95)
+        self._level = level + (self._level - level) * np.exp(-abs(time_s - self._last_s) / ADAPT_S)
+        self._last_s = time_s
+        curve = 255 * np.linspace(0, 1, 256) ** (np.log(self._level) / np.log(level))
+        return image.point(3 * np.rint(curve).astype(int).tolist())
 
 
 class Onboard(View):

@@ -131,7 +131,7 @@ def _aspect(name: str, take: Take, rivals: Sequence[Take]) -> float:
     if name == "top":
         width, height = framing(take.trial.scene, np.vstack([each.path for each in (take, *rivals)]), 3.0)[1]
         return max(float(width / height), 1.0)
-    return take.cfg.camera.width / take.cfg.camera.height if name == "policy" and take.cfg.images else 1.5
+    return take.cfg.camera.width / take.cfg.camera.height
 
 
 def _blank(size: Size, color: str) -> Picture:

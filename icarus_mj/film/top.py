@@ -53,7 +53,7 @@ class Top(View):
             canvas.circle(site, 14 * unit, f"{RED}28", RED, 1.2 * unit)
             canvas.cross(site, 6 * unit)
         self._draw_marks(canvas)
-        if canvas.width >= 300 * unit:
+        if canvas.width >= 300 * unit and canvas.height >= 150 * unit:
             self._draw_legend(canvas)
         return canvas
 
