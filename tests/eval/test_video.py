@@ -49,16 +49,17 @@ def painted(picture, color, tolerance=12):
     return np.argwhere(np.abs(picture - 255 * np.array(to_rgb(color))).max(2) < tolerance)[:, ::-1] + 0.5
 
 
-@pytest.mark.parametrize("more", [[], ["--blind"]])
-def test_a_replay_is_the_suites_episode(write_map, capsys, monkeypatch, more):
-    maps = [str(write_map(FLOOR + BALL * k, limit(2), f"{k}.xml", goal='pos="3 0 1.5" size="0.5"')) for k in range(2)]
-    words = ["--maps", *maps, "--wind", "4", "quality=fast", *more]
-    suite.main([*words, "--seeds", "2", "--trajectories", "--out", "out"])
+def test_a_replay_is_the_suites_episode(write_map, capsys, monkeypatch):
+    near = 'pos="2.5 0 1.5" size="0.5"'
+    maps = [str(write_map(FLOOR + BALL * k, limit(1.5), f"{k}.xml", goal=near)) for k in range(2)]
+    words = ["--maps", *maps, "--wind", "4", "--renderer", "fast", "dynamics.strength=0.5"]
+    suite.main([*words, "--seeds", "2", "--baselines", "blind", "--trajectories", "--out", "out"])
     with Path("out/episodes.csv").open(encoding="utf-8") as file:
         rows = [row for row in csv.DictReader(file) if row["seed"] == "1"]
     filmed = []
     monkeypatch.setattr("icarus_mj.film.write", lambda episodes, *_: filmed.extend(episodes))
-    video.main([*words, "--seed", "1"])
+    for more in ([], ["--blind"]):
+        video.main([*words, "--seed", "1", *more])
     said = capsys.readouterr().out
     for row, (take,) in zip(rows, filmed, strict=True):
         assert f"{row['map']}, seed 1, wind 4 m/s: {row['outcome']} after {float(row['time_s']):.2f} s" in said
@@ -220,6 +221,9 @@ def test_a_failed_encoding_says_why_and_keeps_the_old_file():
 @pytest.mark.parametrize(
     ("words", "message"),
     [
+        ("--out a.txt", "must end in .mp4 or .gif"),
+        ("--view side", "--view must be among"),
+        ("--maps corridor-easy/0-64", "that makes 65 flights"),
         ("--size 4k", "must be WIDTHxHEIGHT"),
         ("--size 3840x2160", "to 1920x1080"),
         ("--size 641x360", "even sides"),
