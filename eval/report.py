@@ -83,8 +83,8 @@ def _plans(pool: Pool, journal: Journal) -> Iterator[str]:
     key = ", ".join(f'<b style="color: {color}">{name}</b>' for name, color in colors.items())
     yield (
         f'<h2>Paths and crash sites</h2><p class="note">The maps of each group with most failures: {key}. '
-        "Crosses are crashes. Dark is solid at the flights' height, blue lies below it and tan just above. "
-        'What moves is where it starts.</p><div class="plans">'
+        "Crosses are crashes, and dashes the bounds. Dark is solid at the flights' height, blue lies below it and "
+        'tan just above. What moves is where it starts.</p><div class="plans">'
     )
     for place in pool.hardest_maps(PLANS):
         scene, rows = pool.jobs[0].maps[place][1], pool.rows[place]

@@ -76,13 +76,16 @@ def paths_from_above(scene: Scene, records: Sequence[Record]) -> str:
     def ring(point: np.ndarray, color: str, radius: float) -> str:
         return f'<circle cx="{point[0]:.1f}" cy="{point[1]:.1f}" r="{radius:.1f}" stroke="{color}" stroke-width="2"/>'
 
+    if scene.bounds is not None:
+        corners = scene.bounds[[[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], [0, 1]]
+        marks.append(f'<g stroke-dasharray="6 5">{line(plan.pixels(corners), OTHER_COLOR, 1)}</g>')
     for gate in scene.gates:
         marks.append(
             line(plan.pixels(gate["pos"] + np.outer([-1, 1], gate["half"][0] * gate["axes"][1])), TARGET_COLOR, 4)
         )
     if scene.goal is not None and scene.goal_normal is None:
         marks.append(ring(plan.pixels(scene.goal), TARGET_COLOR, max(scene.goal_radius / plan.pixel_m, 3)))
-    ends = []
+    ends = [ring(plan.pixels(traces[0][0]), "#111", 2)]
     for record, trace in zip(records, traces, strict=True):
         color, points = OUTCOME_COLORS.get(record["outcome"], OTHER_COLOR), plan.pixels(trace)
         marks.append(f'<g opacity=".7">{line(points, color, 1.3)}</g>')

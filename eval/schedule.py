@@ -1,6 +1,8 @@
 """Which episodes a suite flies, in which rows. All input is read and checked here, before anything flies."""
 
+import copy
 import dataclasses
+import functools
 import hashlib
 import math
 import re
@@ -150,7 +152,7 @@ class Schedule:
             if name == BLIND and not request.blind:
                 entries += [Entry(f"{e.name} (blind)", BLIND, e.entrant, True) for e in seeing if e.team == OURS]
             elif name in BASELINES and name not in [entry.name for entry in entries]:
-                entries.append(Entry(name, name, load_pilot(name)))
+                entries.append(Entry(name, name, _entrant(name)))
         return entries
 
     def _settings(self, entry: Entry) -> list[str]:
@@ -218,11 +220,18 @@ def _require_repeatable(cfg: EnvConfig) -> None:
     Fleet(cfg, 1)  # refuses draws that the airframe cannot have
 
 
+def _entrant(word: str) -> Entrant:
+    """One that reads each list of settings only once, since that is slow."""
+    entrant = load_pilot(word)
+    read = functools.cache(entrant.env_config)
+    return entrant._replace(env_config=lambda settings: copy.deepcopy(read(tuple(settings))))
+
+
 def _entries(request: Request) -> list[Entry]:
     words = [(word, OURS) for word in request.policies or [default_policy()]]
     entries, seen = [], set()
     for word, team in [*words, *((word, AGAINST) for word in request.against)]:
-        entrant = load_pilot(word)
+        entrant = _entrant(word)
         file = entrant.path and entrant.path.resolve()
         identity = file, word.rpartition(":")[2] if not file or file.suffix.lower() == ".py" else ""
         if identity in seen:

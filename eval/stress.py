@@ -39,5 +39,5 @@ AXES = {
         lambda ms, photo: _fixed("dynamics.action_latency", ms / 1000),
     ),
     "light": Axis("light, stops", (-8, -6, -4, -2, 0, 2, 4), (-0.6, 0.6), _light),
-    "density": Axis("obstacles over usual", (0.5, 1, 1.25, 1.5), (1, 1)),
+    "density": Axis("obstacles over usual", (0.5, 1, 1.5, 2), (1, 1)),
 }
