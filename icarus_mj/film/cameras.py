@@ -52,7 +52,7 @@ class Lens:
 
     def _steadied(self, image: Image.Image, time_s: float) -> Image.Image:
         """The renderer meters each frame on its own, which flickers. Here the mid tones follow it slowly."""
-        level = np.clip(np.mean(image.reduce(8)) / 255, 0.05, 0.95)
+        level = np.clip(np.asarray(image.reduce(8)).mean() / 255, 0.05, 0.95)
         self._level = level + (self._level - level) * np.exp(-abs(time_s - self._last_s) / ADAPT_S)
         self._last_s = time_s
         curve = 255 * np.linspace(0, 1, 256) ** (np.log(self._level) / np.log(level))
@@ -144,7 +144,9 @@ def booms(take: Take) -> Array:
         boom[:2] *= BEHIND * radius / max(np.hypot(*boom[:2]), 1e-9)
         level[k] = boom
     worlds, ease = Worlds.of([take.trial.scene] * len(path)), EASE_S * take.cfg.control_hz
-    worlds.time_s[:] = take.times
+    # A crash's last pose may lie inside what it hit, from where nothing is in sight.
+    worlds.time_s[:] = np.minimum(take.times, take.touch.time_s if take.touch else np.inf)
+    path = take.position(worlds.time_s)
 
     def share(fixed: Array, free: Array) -> Array:
         """The most of `free` that can be added with the vehicle in sight, eased in good time."""

@@ -93,12 +93,11 @@ def font(size: float, bold: bool = False) -> ImageFont.FreeTypeFont:
 
 
 def shortened(words: str, size: float, width: float, bold: bool = False) -> str:
-    """On one line, and without its middle if it is too wide."""
-    short = words = " ".join(words.splitlines())
-    keep = min(len(words), int(width)) // 2
-    while keep and font(size, bold).getlength(short) > width:
-        short, keep = f"{words[: keep - 1]}…{words[-keep:]}", keep - 1
-    return short
+    """On one line, and if it is too wide, without its start, which in a path says least."""
+    words = " ".join(words.splitlines())
+    while len(words) > 1 and font(size, bold).getlength(words) > width:
+        words = f"…{words[2:]}"
+    return words
 
 
 @cache

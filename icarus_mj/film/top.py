@@ -25,7 +25,8 @@ class Top(View):
         super().__init__(take, size)
         self.unit = max((size[0] * size[1] / (640 * 360)) ** 0.3, 0.75)
         self._rivals, self._top_speed = rivals, max(each.top_speed for each in (take, *rivals))
-        self.plan = Plan(take.trial.scene, take.path, size, [rival.path for rival in rivals])
+        goal = [] if take.goal is None else [take.goal[None]]
+        self.plan = Plan(take.trial.scene, take.path, size, [rival.path for rival in rivals] + goal)
         self._marks_s = marks_s
 
     def axes(self, time_s: float) -> NDArray[np.float64]:
@@ -58,10 +59,14 @@ class Top(View):
         return canvas
 
     def _draw_marks(self, canvas: Canvas) -> None:
-        for time_s in self._marks_s:
+        taken = np.zeros((0, 2))
+        for time_s in reversed(self._marks_s):
             x, y = self.plan.pixels(self.take.position(time_s))
             if time_s < self.take.flight.time_s:
                 canvas.circle((x, y), 3 * self.unit, WHITE, INK, self.unit)
+            if (np.abs(taken - [x, y]) < self.unit * np.array([40, 14])).all(1).any():
+                continue  # its label would cover a later one
+            taken = np.vstack([taken, [x, y]])
             canvas.box(x - 20 * self.unit, y - 30 * self.unit, 40 * self.unit, 14 * self.unit, PAPER, 3 * self.unit)
             canvas.text(x, y - 23 * self.unit, f"{time_s:.2f} s", 10 * self.unit, INK, "mm")
 

@@ -143,6 +143,15 @@ def test_the_chase_camera_keeps_out_of_walls_and_ceilings(write_map):
     np.testing.assert_allclose(booms(take)[-1], [-6.5 * 0.19, 0, 2 * 0.19], atol=0.08)
 
 
+def test_the_chase_camera_stays_back_from_a_head_on_crash(write_map):
+    wall = '<geom type="box" size="1 9 9" pos="5 0 0"/>'
+    take = take_of(
+        write_map(wall, goal='pos="9 0 1.5" size="0.5"'), "control_hz=5", pilot=lambda obs: torch.eye(4)[:1] * 4
+    )
+    assert take.path[-1, 0] > 4 and booms(take)[-1, 0] < -1.2
+    assert take.touch.point[0] == pytest.approx(4, abs=0.002) and take.cause.startswith("geom 0 ahead")
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_arrow_points_the_way_that_the_wind_blows(write_map, seed):
     take = take_of(write_map(FLOOR, limit(0.2)), wind=8.0, seed=seed)
