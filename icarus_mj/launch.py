@@ -1,7 +1,7 @@
 """One function of an item, run over many: under `prange` on the CPU, or as a thread an item on CUDA.
 
     @per_item()
-    def fall(i, bodies, height, dt_s):  # may call `scalar`, `lean` and `stage` functions, and allocate nothing
+    def fall(i, bodies, height, dt_s):  # may call `scalar`, `lean` and `stage` functions; only `local` allocates
         bodies[i].pos[2] += dt_s * bodies[i].vel[2]
         height[i] = bodies[i].pos[2]
 
@@ -11,8 +11,8 @@
     fall(device, 100, bodies, height, np.float32(0.01))  # on CUDA: queued on torch's current stream
 
 Arguments are tensors, tables, NumPy arrays, numbers, and tuples of these. CUDA gets a copy of a NumPy array, so
-results must go into tensors or tables. A Python float is a double. Give record dtypes `align=True`, or CUDA reads
-their numbers byte by byte.
+results must go into tensors or tables. A Python float is a double. CUDA reads a record byte by byte unless its
+fields are aligned.
 
 Without a GPU, the device `STAND_IN` takes the CUDA path over host tensors. Its launches run in Numba's simulator if
 NUMBA_ENABLE_CUDASIM=1 was set before the process began. Otherwise each is compiled for an H100, which leaves a
@@ -24,7 +24,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import get_num_threads, prange
+from numba.core.typing import signature
+from numba.extending import intrinsic
 
 from icarus_mj.jit import kernel, lean, parallel_kernel, stage
 
@@ -40,11 +43,10 @@ def on_cuda(device: Device) -> bool:
 
 
 class Launcher:
-    def __init__(self, function: Callable[..., None], scratch: np.dtype | None) -> None:
-        self.function, self.scratch, self.item = function, scratch, lean(function)
-        self.binaries: dict[Any, Any] = {}  # by device and argument types
-        loop = _plain_span if scratch is None else _scratch_span
-        span = stage(self.bound(loop, _item=self.item))
+    def __init__(self, function: Callable[..., None]) -> None:
+        self.function, self.item = function, lean(function)
+        self.binaries: dict[Any, Any] = {}  # by the GPU's capability and the arguments' types
+        span = stage(self.bound(_each, _item=self.item))
         self.serial = kernel(self.bound(_serial, _span=span))
         self._parallel = parallel_kernel(self.bound(_parallel, _span=span))
         LAUNCHERS.append(self)
@@ -55,10 +57,7 @@ class Launcher:
 
             launch(self, device, count, args)
         else:
-            self._parallel(count, self.records(get_num_threads()), on_host(args))
-
-    def records(self, threads: int) -> np.ndarray:
-        return np.empty(threads, np.uint8 if self.scratch is None else self.scratch)
+            self._parallel(count, get_num_threads(), on_host(args))
 
     def bound(self, template: Any, **names: Any) -> Any:
         """A copy of a loop that sees `names`. It passes as part of the item's module, whose digest keys the cache."""
@@ -67,9 +66,41 @@ class Launcher:
         return types.FunctionType(code, template.__globals__ | names | {"__name__": self.function.__module__})
 
 
-def per_item(scratch: np.dtype | None = None) -> Callable[[Callable[..., None]], Launcher]:
-    """With `scratch`, the function is `f(i, record, *args)`: the record is its thread's own, and holds anything."""
-    return lambda function: Launcher(function, scratch)
+def per_item() -> type[Launcher]:
+    return Launcher
+
+
+@intrinsic
+def local(_: Any, dtype: Any) -> Any:
+    """In a kernel: a record of this dtype that lasts until the calling function returns. It starts as anything."""
+
+    def allocate(context: Any, builder: Any, *_: Any) -> Any:
+        words = ir.ArrayType(ir.IntType(64), -(-dtype.dtype.size // 8))
+        with builder.goto_entry_block():
+            memory = builder.alloca(words)
+        return builder.bitcast(memory, context.get_value_type(dtype.dtype))
+
+    return signature(dtype.dtype, dtype), allocate
+
+
+def empty(shape: int | tuple[int, ...], dtype: Any, device: Device) -> Any:
+    """Room for a launcher's results: an array on the CPU, and a tensor on CUDA."""
+    if not on_cuda(device):
+        return np.empty(shape, dtype)
+    import torch
+
+    return torch.empty(shape, dtype=getattr(torch, np.dtype(dtype).name), device=device)
+
+
+def placed(values: Any, dtype: Any, device: Device) -> Any:
+    """An array or tensor as `empty` would hold it, so that one compiled kernel serves every caller."""
+    if not on_cuda(device):
+        return np.ascontiguousarray(values, dtype)
+    import torch
+
+    from icarus_mj.tables import upload
+
+    return upload(values, device, getattr(torch, np.dtype(dtype).name)).contiguous()
 
 
 def on_host(value: Any) -> Any:
@@ -79,21 +110,16 @@ def on_host(value: Any) -> Any:
     return value.numpy() if hasattr(value, "numpy") else value
 
 
-def _plain_span(first: int, last: int, record: Any, args: Any) -> None:
+def _each(first: int, last: int, args: Any) -> None:
     for i in range(first, last):
         _item(i, *args)
 
 
-def _scratch_span(first: int, last: int, record: Any, args: Any) -> None:
-    for i in range(first, last):
-        _item(i, record, *args)
+def _serial(first: int, last: int, args: Any) -> None:
+    _span(first, last, args)
 
 
-def _serial(first: int, last: int, records: Any, args: Any) -> None:
-    _span(first, last, records[0], args)
-
-
-def _parallel(count: int, records: Any, args: Any) -> None:
-    threads, boxed = len(records), [args]  # `prange` cannot hand its threads a tuple of tuples
+def _parallel(count: int, threads: int, args: Any) -> None:
+    boxed = [args]  # `prange` cannot hand its threads a tuple of tuples
     for t in prange(threads):
-        _span(count * np.int64(t) // threads, count * (np.int64(t) + 1) // threads, records[t], boxed[0])
+        _span(count * np.int64(t) // threads, count * (np.int64(t) + 1) // threads, boxed[0])

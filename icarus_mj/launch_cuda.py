@@ -6,6 +6,7 @@ very binaries and parameter lists that a GPU gets.
 
 import ctypes
 import hashlib
+import math
 import re
 from functools import cache
 from pathlib import Path
@@ -29,7 +30,6 @@ from icarus_mj.tables import Table
 THREADS = 128  # of a block
 H100 = (9, 0)
 _item: Any = None  # filled in by `Launcher.bound`
-_SCRATCH: Any = None
 
 
 class Binary(NamedTuple):
@@ -54,7 +54,7 @@ def launch(launcher: Launcher, device: Device, count: int, args: tuple[Any, ...]
         launcher.binaries[key] = _compile(launcher, *key)
         _check(launcher.binaries[key], parameters)
     if not real:
-        launcher.serial(0, count, launcher.records(1), on_host(args))
+        launcher.serial(0, count, on_host(args))
         return
     with torch.cuda.device(device):
         core.Device(torch.cuda.current_device()).set_current()  # a new thread has no context yet
@@ -62,32 +62,17 @@ def launch(launcher: Launcher, device: Device, count: int, args: tuple[Any, ...]
         core.launch(stream, core.LaunchConfig(grid=blocks, block=THREADS), _load(launcher.binaries[key]), *parameters)
 
 
-def _plain_thread(count: int, args: Any) -> None:
+def _thread(count: int, args: Any) -> None:
     i = cuda.grid(1)
     if i < count:
         _item(i, *args)
 
 
-def _scratch_thread(count: int, args: Any) -> None:
-    i = cuda.grid(1)
-    if i < count:
-        _item(i, cuda.local.array(1, _SCRATCH)[0], *args)
-
-
-def _thread(launcher: Launcher, item: Any) -> Any:
-    if launcher.scratch is None:
-        return launcher.bound(_plain_thread, _item=item)
-    return launcher.bound(_scratch_thread, _item=item, _SCRATCH=numba.from_dtype(launcher.scratch))
-
-
 def _simulate(launcher: Launcher, blocks: int, count: int, args: tuple[Any, ...]) -> None:
     """The simulator runs Python, whose integers do not wrap. So its threads call the item as compiled for the CPU."""
-
-    def item(i: int, *_: Any) -> None:
-        launcher.serial(i, i + 1, launcher.records(1), args)
-
-    launcher.serial(0, 0, launcher.records(1), args)  # compiles it
-    cuda.jit(_thread(launcher, item))[blocks, THREADS](count, ())
+    launcher.serial(0, 0, args)  # compiles it
+    thread = launcher.bound(_thread, _item=lambda i: launcher.serial(i, i + 1, args))
+    cuda.jit(thread)[blocks, THREADS](count, ())
 
 
 def _placed(value: Any, device: Device) -> Any:
@@ -122,7 +107,16 @@ def _flatten(value: Any, parameters: list[Any]) -> Any:
 def _numba_type(kind: str, *facts: Any) -> Any:
     if kind == "tuple":
         return numba.types.Tuple([_numba_type(*each) for each in facts])
-    return numba.from_dtype(facts[0]) if kind == "number" else numba.types.Array(numba.from_dtype(facts[0]), *facts[1:])
+    element = numba.from_dtype(_aligned(facts[0]))
+    return element if kind == "number" else numba.types.Array(element, *facts[1:])
+
+
+def _aligned(dtype: np.dtype) -> np.dtype:
+    """Marks records whose fields happen to be aligned. Numba would otherwise read them byte by byte."""
+    if not dtype.names:
+        return dtype
+    marked = np.dtype([(name, _aligned(dtype[name])) for name in dtype.names], align=True)
+    return marked if marked == dtype else dtype
 
 
 def _compile(launcher: Launcher, capability: tuple[int, int], signature: Any) -> Binary:
@@ -134,10 +128,11 @@ def _compile(launcher: Launcher, capability: tuple[int, int], signature: Any) ->
     ptx, cubin, partial = (folder / f"{name}.{suffix}" for suffix in ("ptx", "cubin", "partial"))
     with FileLock(folder / f"{name}.lock"):  # ranks start together
         if not cubin.exists():
+            _add_ufuncs()
             # numba-cuda asks the driver for the GPU's capability at every nested call, although it was told.
             gpu = SimpleNamespace(compute_capability=capability)
             with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: gpu):
-                thread, types = _thread(launcher, launcher.item), tuple(_numba_type(*signature))
+                thread, types = launcher.bound(_thread, _item=launcher.item), tuple(_numba_type(*signature))
                 text, _ = cuda.compile_ptx(thread, types, fastmath=True, cc=capability, launch_bounds=THREADS)
             ptx.write_text(text, encoding="utf-8")
             options = core.LinkerOptions(arch="sm_{}{}".format(*capability))
@@ -146,6 +141,20 @@ def _compile(launcher: Launcher, capability: tuple[int, int], signature: Any) ->
             )
             partial.replace(cubin)
     return Binary(ptx.read_text(encoding="utf-8"), cubin.read_bytes())
+
+
+@cache
+def _add_ufuncs() -> None:
+    """numba-cuda types these on numbers, as the CPU does, but has code only for their twins in `math`."""
+    from numba.cuda.ufuncs import ufunc_db  # absent from the simulator
+
+    def twin(name: str) -> Any:
+        function = getattr(math, name.replace("absolute", "fabs"))
+        return lambda context, builder, signature, args: context.get_function(function, signature)(builder, args)
+
+    for name in ("sqrt", "floor", "ceil", "exp", "absolute", "copysign"):
+        ufunc = getattr(np, name)
+        ufunc_db().setdefault(ufunc, {f"{kind * ufunc.nin}->{kind}": twin(name) for kind in "fd"})
 
 
 def _check(binary: Binary, parameters: list[Any]) -> None:

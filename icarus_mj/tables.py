@@ -1,5 +1,6 @@
 """Arrays of any NumPy dtype, records included, in torch's memory on any device."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ class Table:
     @classmethod
     def of(cls, array: np.ndarray, device: Device) -> "Table":
         """A copy of `array`."""
-        return cls(upload(array[..., None].copy().view(np.uint8), device), array.dtype)
+        return cls(upload(np.ascontiguousarray(array)[..., None].view(np.uint8), device), array.dtype)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -45,7 +46,48 @@ class Table:
         return self.raw.cpu().numpy().view(self.dtype)[..., 0]
 
 
+class Mirror:
+    """A device's copy of a host array that grows at its end, until it is laid out anew."""
+
+    def __init__(self, device: Device) -> None:
+        self._device, self._end, self._layout = device, 0, 0
+        self._table: Table | None = None
+
+    def of(self, rows: np.ndarray, end: int, layout: int = 0) -> Table:
+        """Uploads those of `rows[:end]` that it lacks. `layout` must change when earlier rows do."""
+        if self._table is None or len(self._table) < end:
+            shape = (min(2 * end, len(rows)), *rows.shape[1:])
+            self._table, self._end = Table.zeros(shape, rows.dtype, self._device), 0
+        start = self._end if layout == self._layout else 0
+        if start < end:
+            self._table.put(slice(start, end), rows[start:end])
+        self._end, self._layout = end, layout
+        return self._table
+
+
+class PoolMirror:
+    """A device's copy of some `Pool`s, and of the array that holds their spans."""
+
+    def __init__(self, pools: Sequence[Any], spans: np.ndarray, device: Device) -> None:
+        self._pools, self._mirrors = pools, [Mirror(device) for _ in pools]
+        self._spans, self._sent, self._table = spans, spans.copy(), Table.of(spans, device)
+
+    def tables(self) -> tuple[Table, ...]:
+        """The rows of each pool, and then the spans, brought up to date."""
+        differs = np.flatnonzero(self._spans != self._sent)
+        if len(differs):
+            changed = np.unique(differs // self._spans[0].size)
+            self._sent[changed] = rows = self._spans[changed]
+            self._table.put(changed, rows)
+        pairs = zip(self._mirrors, self._pools, strict=True)
+        return (*(mirror.of(pool.rows, pool.end, pool.repacks) for mirror, pool in pairs), self._table)
+
+
 def upload(values: Any, device: Device, dtype: torch.dtype | None = None) -> Tensor:
-    """A tensor on `device` from an array or a tensor. It does not wait for the GPU's queue to empty."""
-    tensor = values if isinstance(values, Tensor) else torch.from_numpy(np.array(values, order="C"))
-    return tensor.to(device, dtype, non_blocking=not tensor.is_cuda)
+    """A tensor on `device`, from a tensor or as a copy of an array. It does not wait for the GPU's queue to empty."""
+    if isinstance(values, Tensor):
+        return values.to(device, dtype)
+    source = torch.from_numpy(np.require(values, requirements="CW"))
+    # A copy from page-locked memory joins the queue, and torch keeps that memory until it is done.
+    staged = torch.empty(source.shape, dtype=dtype or source.dtype, pin_memory=torch.device(device).type == "cuda")
+    return staged.copy_(source).to(device, non_blocking=True)

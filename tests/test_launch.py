@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from icarus_mj.launch import STAND_IN, per_item
+from icarus_mj.launch import STAND_IN, local, per_item
 from icarus_mj.tables import Table
 
 INNER = np.dtype([("gain", "f8")], align=True)
@@ -14,9 +14,9 @@ BODY = np.dtype([("pos", "f4", (3,)), ("vel", "f4", (3,)), ("inner", INNER), ("a
 NOTES = np.dtype([("seen", "f4", (4,))], align=True)
 
 
-@per_item(scratch=NOTES)
-def fall(i, notes, world, height, dt_s, down):
-    bodies, (floor, lifts) = world
+@per_item()
+def fall(i, world, height, dt_s, down):
+    (bodies, (floor, lifts)), notes = world, local(NOTES)
     notes.seen[i % 4] = bodies[i].pos[2] + dt_s * bodies[i].vel[2] * bodies[i].inner.gain
     bodies[i].awake = down
     height[i] = max(notes.seen[i % 4], floor) + lifts[i]

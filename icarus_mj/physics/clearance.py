@@ -1,26 +1,26 @@
 """Swept clearance: how near a path comes to the scene, between its samples too."""
 
 import numpy as np
-from numba import prange
-from numpy.typing import NDArray
 
-from icarus_mj.jit import lean, parallel_kernel, stage
+from icarus_mj.jit import lean, stage
+from icarus_mj.launch import Device, empty, local, on_cuda, per_item, placed
 from icarus_mj.scalars import INF, ZERO, Array, Real, Vec, greater, lesser, minus, norm, vec
 from icarus_mj.scene.geoms import distance_to, moved, segment_distance
 from icarus_mj.scene.tree import SEARCH, begin_search, next_near
 from icarus_mj.scene.worlds import Worlds, rows_of
 
 
-def swept_distance(
-    worlds: Worlds, ids: NDArray[np.int64], paths: NDArray[np.float64], duration_s: float = 0.0
-) -> NDArray[np.float32]:
+def swept_distance(worlds: Worlds, ids: Array, paths: Array, duration_s: float = 0.0, device: Device = None) -> Array:
     """Least distance (n,) from polylines (n, K, 3) to the solid geoms of the worlds `ids`, to 0.1 mm.
 
     A path was flown in the `duration_s` up to its world's `time_s`, while geoms moved. The distance is negative
-    inside a primitive, and infinite in an empty world. K may be 1.
+    inside a primitive, and infinite in an empty world. K may be 1. On CUDA, it takes arrays or tensors and returns a
+    tensor. `device="cpu"` asks the host's copy of CUDA worlds.
     """
-    distance = np.empty(len(ids), np.float32)
-    _sweep_all(worlds.tables, worlds.time_s, ids, np.ascontiguousarray(paths), float(duration_s), distance)
+    device = device or worlds.device
+    tables, distance = worlds.device_tables if on_cuda(device) else worlds.tables, empty(len(ids), np.float32, device)
+    ids, paths = placed(ids, np.int64, device), placed(paths, np.float64, device)
+    _sweep(device, len(ids), tables, worlds.time_s, ids, paths, float(duration_s), distance)
     return distance
 
 
@@ -53,7 +53,6 @@ def _relative(part: Array, keys: Array, point: Array, time_s: float) -> Vec:
     return minus(vec(point), moved(part, keys, time_s))
 
 
-@parallel_kernel
-def _sweep_all(tables: Array, time_s: Array, ids: Array, paths: Array, duration_s: float, distance: Array) -> None:
-    for i in prange(len(ids)):
-        distance[i] = path_distance(np.empty(1, SEARCH)[0], tables, ids[i], paths[i], time_s[ids[i]], duration_s)
+@per_item()
+def _sweep(i: int, tables: Array, time_s: Array, ids: Array, paths: Array, duration_s: float, distance: Array) -> None:
+    distance[i] = path_distance(local(SEARCH), tables, ids[i], paths[i], time_s[ids[i]], duration_s)

@@ -50,7 +50,7 @@ def fill_field(field: Array, place: Place, geoms: Array, radius: Real, start: Ve
         flat[i] = slowness(flat[i] - radius) * place[3]
     step[0], step[-1], step[:, 0], step[:, -1], step[:, :, 0], step[:, :, -1] = FAR, FAR, FAR, FAR, FAR, FAR
     field[:] = FAR
-    x, y, z = _cell(field, place, goal)[0]
+    x, y, z = _cell(field.shape, place, goal)[0]
     for i in range(x, x + 2):
         for j in range(y, y + 2):
             for k in range(z, z + 2):
@@ -63,32 +63,31 @@ def fill_field(field: Array, place: Place, geoms: Array, radius: Real, start: Ve
         for axis in range(3):
             _sweep(fields[axis], steps[axis])
             _turned(fields[axis], fields[(axis + 1) % 3])
-        now = cost_at(field, place, start)
+        now = cost_at(field.reshape(-1), field.shape, place, start)
         if now > F32(0.97) * before:
             break
         before = now
 
 
 @scalar
-def cost_at(field: Array, place: Place, p: Vec) -> Real:
-    (x, y, z), (u, v, w) = _cell(field, place, p)
+def cost_at(nodes: Array, shape: Array, place: Place, p: Vec) -> Real:
+    """`nodes` begins with a flattened field of this `shape`."""
+    (x, y, z), (u, v, w) = _cell(shape, place, p)
     total = ZERO
     for i in range(2):
         for j in range(2):
-            low, high = (
-                field[np.uint64(x + i), np.uint64(y + j), np.uint64(z)],
-                field[np.uint64(x + i), np.uint64(y + j), np.uint64(z + 1)],
-            )
+            node = np.uint64(((x + i) * shape[1] + y + j) * shape[2] + z)
+            low, high = nodes[node], nodes[node + np.uint64(1)]
             total += (u if i else ONE - u) * (v if j else ONE - v) * (low + w * (high - low))
     return total
 
 
 @scalar
-def _cell(field: Array, place: Place, p: Vec) -> tuple[tuple[int, int, int], Vec]:
+def _cell(shape: Array, place: Place, p: Vec) -> tuple[tuple[int, int, int], Vec]:
     """The inner cell nearest to a point, and where in it the point lies."""
-    x = clamp((p[0] - place[0]) / place[3], ONE, F32(field.shape[0]) - F32(2.01))
-    y = clamp((p[1] - place[1]) / place[3], ONE, F32(field.shape[1]) - F32(2.01))
-    z = clamp((p[2] - place[2]) / place[3], ONE, F32(field.shape[2]) - F32(2.01))
+    x = clamp((p[0] - place[0]) / place[3], ONE, F32(shape[0]) - F32(2.01))
+    y = clamp((p[1] - place[1]) / place[3], ONE, F32(shape[1]) - F32(2.01))
+    z = clamp((p[2] - place[2]) / place[3], ONE, F32(shape[2]) - F32(2.01))
     return (int(x), int(y), int(z)), (x - np.floor(x), y - np.floor(y), z - np.floor(z))
 
 

@@ -13,12 +13,14 @@ from numba import prange
 from torch import Tensor
 
 from icarus_mj.jit import lean, parallel_kernel, scalar
+from icarus_mj.launch import local, on_cuda, per_item
 from icarus_mj.planning.field import MARGIN_M, cost_at, fill_field, slowness
 from icarus_mj.scalars import F32, ONE, ZERO, Array, Real, along, clamp, columns, into, lesser, minus, norm, plus, vec
 from icarus_mj.scene.geoms import BOX, CYLINDER, ELLIPSOID, SPHERE, TRIANGLE, moved, rough_distance
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.tree import SEARCH, begin_search, next_near
 from icarus_mj.scene.worlds import Worlds, rows_of
+from icarus_mj.tables import upload
 from icarus_mj.tasks.frames import body_axes_h, heading, rotation, to_heading
 
 SAMPLES, HORIZON_S = 6, 0.75
@@ -45,29 +47,36 @@ class Advice(NamedTuple):
 
 
 class Planner:
-    """Plans for a vehicle of `radius` in each of `worlds`, again whenever a world's scene or goal changes."""
+    """Plans for a vehicle of `radius` in each of `worlds`, again whenever a world's scene or goal changes.
+
+    Fields are planned on the host. Directions are scored on the worlds' device, and the advice is left there.
+    """
 
     def __init__(self, worlds: Worlds, radius: float, cruise_m_s: float) -> None:
         self._worlds, self._radius, self._cruise = worlds, F32(radius), cruise_m_s
         self._planned: dict[int, Scene] = {}
         self._goals = worlds.goal.copy()
         self._shapes, self._places = np.zeros((len(worlds), 3), np.int64), np.zeros((len(worlds), 4), np.float32)
-        self._fields = np.zeros((len(worlds), 0), np.float32)
+        self._fields = torch.zeros(len(worlds), 0, device=worlds.device)
 
     def advise(self, directions_b: Tensor, pos: Array, quat: Array, vel_w: Array) -> Advice:
         """Scores unit directions (K, 3), given in the body frame, for a vehicle in each world."""
-        worlds, cruise = self._worlds, self._cruise
+        worlds, cruise, device = self._worlds, self._cruise, self._worlds.device
         self._plan()
-        axes = rotation(torch.from_numpy(quat)).float()
+        pos, quat, vel_w = (upload(each, device, torch.float64).contiguous() for each in (pos, quat, vel_w))
+        axes = rotation(quat).float()
         yaw, up_b = heading(axes), axes[:, 2]
-        directions_h = directions_b @ body_axes_h(up_b)
-        commands_w = cruise * to_heading(directions_h, -yaw).mT.contiguous()
-        offset = torch.from_numpy(worlds.goal - pos).float()
+        directions_h = upload(directions_b, device) @ body_axes_h(up_b)
+        commands_w = cruise * to_heading(directions_h, -yaw)
+        offset = (upload(worlds.goal, device) - pos).float()
         horizon = (offset.norm(dim=-1) / cruise).clamp(0.1, HORIZON_S)  # stop at the goal
-        cost, clearance = torch.empty(2, *directions_h.shape[:2])
-        vehicles = (pos, vel_w, commands_w.numpy(), horizon.numpy(), self._radius)
-        grids = (self._fields, self._shapes, self._places)
-        _score_all(worlds.tables, worlds.time_s, worlds.bounds, *grids, *vehicles, cost.numpy(), clearance.numpy())
+        # An item is a bundle of one vehicle's directions: all of them on the CPU, to vectorise, and one on CUDA.
+        commands_w = commands_w.reshape(-1, 1 if on_cuda(device) else len(directions_b), 3).mT.contiguous()
+        results = commands_w.new_empty(3, len(commands_w), commands_w.shape[2])
+        scenes, grids = (worlds.device_tables, worlds.time_s, worlds.bounds), (self._fields, self._shapes, self._places)
+        vehicles, points = (pos, vel_w, horizon, self._radius), torch.empty_like(commands_w)
+        _score(device, len(commands_w), scenes, grids, vehicles, commands_w, points, results)
+        cost, clearance, _ = results.view(3, len(pos), -1)
 
         offset_h = to_heading(offset[:, None], yaw)
         bearing = torch.atan2(offset_h[..., 1], offset_h[..., 0])
@@ -90,10 +99,15 @@ class Planner:
         low, size = box[:, 0], box[:, 1] - box[:, 0]
         cell = np.maximum(np.cbrt(np.maximum(size, 1.0).prod(1, keepdims=True) / MAX_NODES), CELL_M)
         self._places[ids], self._shapes[ids] = np.hstack([low - PAD * cell, cell]), np.ceil(size / cell + 2 * PAD) + 1
-        if (missing := self._shapes.prod(1).max() - self._fields.shape[1]) > 0:
-            self._fields = np.pad(self._fields, ((0, 0), (0, missing)))
-        grids = (self._fields, self._shapes, self._places)
-        _plan_all(ids, worlds.tables, *grids, worlds.start, worlds.goal, self._radius)
+        if (missing := int(self._shapes.prod(1).max()) - self._fields.shape[1]) > 0:
+            self._fields = torch.nn.functional.pad(self._fields, (0, missing))
+        if on_cuda(worlds.device):
+            fields, rows = np.zeros((len(ids), self._shapes[ids].prod(1).max()), np.float32), np.arange(len(ids))
+        else:
+            fields, rows = self._fields.numpy(), ids
+        _plan_all(ids, rows, worlds.tables, fields, self._shapes, self._places, worlds.start, worlds.goal, self._radius)
+        if on_cuda(worlds.device):
+            self._fields[upload(ids, worlds.device), : fields.shape[1]] = upload(fields, worlds.device)
 
 
 @scalar
@@ -109,6 +123,7 @@ def _place(row: Array) -> Array:
 @parallel_kernel
 def _plan_all(
     ids: Array,
+    rows: Array,  # of `fields`
     tables: Array,
     fields: Array,
     shapes: Array,
@@ -119,46 +134,34 @@ def _plan_all(
 ) -> None:
     for n in prange(len(ids)):
         i = ids[n]
-        field, parts = _grid(fields[i], shapes[i]), rows_of(tables, i)[0]
+        field, parts = _grid(fields[rows[n]], shapes[i]), rows_of(tables, i)[0]
         fill_field(field, _place(places[i]), parts, radius, vec(start[i]), vec(goal[i]))
 
 
-@parallel_kernel
-def _score_all(
-    tables: Array,
-    time_s: Array,
-    bounds: Array,
-    fields: Array,
-    shapes: Array,
-    places: Array,
-    pos: Array,
-    vel: Array,
-    commands: Array,  # (N, 3, K)
-    horizon: Array,
-    radius: Real,
-    cost: Array,
-    clearance: Array,
-) -> None:
-    for i in prange(len(pos)):
-        points, distance = np.empty_like(commands[i]), np.empty(commands.shape[2], F32)
-        cost[i], clearance[i] = 0.0, np.inf
-        search, shapes_of = np.empty(1, SEARCH), rows_of(tables, np.int64(i))
-        metres = norm(vec(commands[i, :, 0])) * horizon[i] / F32(SAMPLES)
-        beyond = FORESIGHT if horizon[i] >= F32(HORIZON_S) else 0  # nothing past the goal matters
-        for sample in range(SAMPLES + beyond, 0, -1):
-            ahead_s = horizon[i] * sample / SAMPLES
-            spread = _fly(points, vec(pos[i]), vec(vel[i]), commands[i], ahead_s)
-            _to_bounds(distance, points, bounds[i], radius)
-            _distances(distance, points, spread, search[0], shapes_of, time_s[i] + ahead_s, radius + MARGIN_M)
-            if sample > SAMPLES:
-                _foresee(cost[i], distance, radius, FORESIGHT_COST_M * F32(SAMPLES + FORESIGHT + 1 - sample))
-            else:
-                price = TOUCH_COST_M * TOUCH_DECAY ** F32(sample - 1)
-                _accumulate(cost[i], clearance[i], distance, radius, metres, price)
-        _fly(points, vec(pos[i]), vec(vel[i]), commands[i], horizon[i])
-        field, place = _grid(fields[i], shapes[i]), _place(places[i])
-        for k in range(len(distance)):
-            cost[i, k] += cost_at(field, place, (points[0, k], points[1, k], points[2, k]))
+@per_item()
+def _score(n: int, scenes: Array, grids: Array, vehicles: Array, bundles: Array, room: Array, results: Array) -> None:
+    """`bundles` (B, 3, K) are commands, and `results` (3, B, K) their costs, their clearances, and room to work."""
+    (tables, time_s, bounds), (fields, shapes, places), (pos, vel, horizon, radius) = scenes, grids, vehicles
+    i, commands, points = n // (len(bundles) // len(pos)), bundles[n], room[n]
+    cost, clearance, distance = results[0, n], results[1, n], results[2, n]
+    for k in range(len(cost)):
+        cost[k], clearance[k] = ZERO, np.inf
+    search, shapes_of = local(SEARCH), rows_of(tables, i)
+    metres = norm(vec(commands[:, 0])) * horizon[i] / F32(SAMPLES)
+    beyond = FORESIGHT if horizon[i] >= F32(HORIZON_S) else 0  # nothing past the goal matters
+    for sample in range(SAMPLES + beyond, 0, -1):
+        ahead_s = horizon[i] * sample / SAMPLES
+        spread = _fly(points, vec(pos[i]), vec(vel[i]), commands, ahead_s)
+        _to_bounds(distance, points, bounds[i], radius)
+        _distances(distance, points, spread, search, shapes_of, time_s[i] + ahead_s, radius + MARGIN_M)
+        if sample > SAMPLES:
+            _foresee(cost, distance, radius, FORESIGHT_COST_M * F32(SAMPLES + FORESIGHT + 1 - sample))
+        else:
+            _accumulate(cost, clearance, distance, radius, metres, TOUCH_COST_M * TOUCH_DECAY ** F32(sample - 1))
+    _fly(points, vec(pos[i]), vec(vel[i]), commands, horizon[i])
+    field, shape, place = fields[i], (shapes[i, 0], shapes[i, 1], shapes[i, 2]), _place(places[i])
+    for k in range(len(cost)):
+        cost[k] += cost_at(field, shape, place, (points[0, k], points[1, k], points[2, k]))
 
 
 @scalar
@@ -175,7 +178,8 @@ def _fly(points: Array, pos: Array, vel: Array, commands: Array, t: float) -> Ar
 @lean
 def _to_bounds(distance: Array, points: Array, bounds: Array, radius: Real) -> None:
     """Bounds count as a surface that the vehicle's centre may just reach."""
-    distance[:] = radius + MARGIN_M
+    for k in range(len(distance)):
+        distance[k] = radius + MARGIN_M
     for axis in range(3):
         low, high = F32(bounds[0, axis]) - radius, F32(bounds[1, axis]) + radius
         for k in range(len(distance)):

@@ -31,7 +31,7 @@ def pack(color: ArrayLike) -> NDArray[np.int32]:
 
 class Atlas:
     def __init__(self) -> None:
-        self.texels, self._size = np.zeros(1 << 24, np.uint64), 0  # untouched pages cost nothing
+        self.texels, self.size = np.zeros(1 << 24, np.uint64), 0  # untouched pages cost nothing
         self._entries: dict[bytes, Entry] = {}
         self.add(None, None)
 
@@ -49,10 +49,10 @@ class Atlas:
         color = np.full((1, 1, 1, 3), 255, np.uint8) if color is None else color
         detail = np.array([[[PLAIN]]], np.uint8) if detail is None else detail
         side = min(1 << (max(*color.shape[1:3], *detail.shape[1:3]) - 1).bit_length(), MAX_SIDE)
-        entry, faces, each = Entry(self._size, side), max(len(color), len(detail)), 4 * side * side // 3
-        self._size += faces * each
-        if self._size > len(self.texels):
-            self.texels = np.concatenate([self.texels, np.zeros(self._size, np.uint64)])
+        entry, faces, each = Entry(self.size, side), max(len(color), len(detail)), 4 * side * side // 3
+        self.size += faces * each
+        if self.size > len(self.texels):
+            self.texels = np.concatenate([self.texels, np.zeros(self.size, np.uint64)])
         for face in range(faces):
             levels = self.texels[entry.offset + face * each :][:each].view(np.uint32).reshape(each, 2)
             _fill(levels[:, 0], Image.fromarray(color[face % len(color)]).convert("RGBX"), side)

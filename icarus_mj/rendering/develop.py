@@ -1,4 +1,4 @@
-"""The CPU launcher of the camera's effects, which turn a view's radiance into an image, 64 pixels at a time.
+"""The camera's effects, which turn a view's radiance into an image, and their CPU launcher: 64 pixels at a time.
 
 Anti-aliasing, motion blur and the rolling shutter all move where a pixel reads the radiance, so they share taps.
 """
@@ -29,6 +29,7 @@ from icarus_mj.scalars import (
     TINY,
     ZERO,
     Array,
+    Int,
     Real,
     Vec,
     along,
@@ -90,32 +91,65 @@ def _develop(
     depth: Array,
 ) -> None:
     mount(tile, view, camera, draw)
-    axes, count, spare = columns(tile.axes), len(depth), (len(light) - len(depth)) // 2
-    motion = into(axes, vec(view.vel)), into(axes, out_of(quat_axes(view.quat), vec(view.rate)))
+    motion, (gain, white) = motion_of(tile, view), exposure_of(draw, meter, light, len(depth))
+    for first in range(batch * BATCH, min((batch + 1) * BATCH, len(depth)), PIXELS):
+        longest = place_taps(tile, camera, draw, motion, first, light, depth)
+        take_taps(tile, camera, light[(len(light) - len(depth)) // 2 :], longest, white)
+        store_run(tile, draw, gain, view.seed, first, rgb, depth)
+
+
+@lean
+def motion_of(mounted: Array, view: Array) -> tuple[Vec, Vec]:
+    """The camera's velocity and rates, in its own frame."""
+    axes = columns(mounted.axes)
+    return into(axes, vec(view.vel)), into(axes, out_of(quat_axes(view.quat), vec(view.rate)))
+
+
+@lean
+def exposure_of(draw: Array, meter: bool, light: Array, count: int) -> tuple[Vec, Int]:
+    """The gain of each colour, and the packed light that saturates the sensor, for a view of `count` pixels."""
+    spare = (len(light) - count) // 2
     exposure = draw.exposure + (_metered(light[spare : spare + count]) if meter else 0.0)
     red, blue = draw.white_balance[0], draw.white_balance[1]
     gain = F32(2.0 ** (exposure + red)), F32(2.0**exposure), F32(2.0 ** (exposure + blue))
-    white = packed_light((WHITE / gain[0], WHITE / gain[1], WHITE / gain[2]))
-    for first in range(batch * BATCH, min((batch + 1) * BATCH, count), PIXELS):
-        size = min(PIXELS, count - first)
+    return gain, packed_light((WHITE / gain[0], WHITE / gain[1], WHITE / gain[2]))
+
+
+@lean
+def place_taps(tile: Array, camera: Array, draw: Array, motion: Array, first: int, light: Array, depth: Array) -> Real:
+    """Finds where the run of pixels from `first` on reads the light. Returns its longest blur, in pixels."""
+    size = _run_size(depth, first)
+    for i in range(size):
+        tile.depth[i] = depth[U64(first + i)]
+    _find_edges(tile, camera, light, (len(light) - len(depth)) // 2 + first, first)
+    if tile.bent:
+        return _find_flow(tile, True, camera, motion, F32(draw.shutter), F32(draw.readout), size)
+    return _find_flow(tile, False, camera, motion, F32(draw.shutter), F32(draw.readout), size)
+
+
+@lean
+def take_taps(tile: Array, camera: Array, light: Array, longest: Real, white: Int) -> None:
+    taps = int(clamp(np.ceil(F32(longest)), F32(2), F32(MAX_TAPS)))
+    for tap in range(taps):
+        _tap(tile, camera, light, (F32(tap) + HALF) / F32(taps) - HALF, ONE / F32(taps), white)
+
+
+@lean
+def store_run(tile: Array, draw: Array, gain: Vec, seed: Int, first: int, rgb: Array, depth: Array) -> None:
+    size = _run_size(depth, first)
+    _expose(tile, gain, F32(draw.vignette), F32(draw.noise), seed, first)
+    for i in range(size):
+        word, to = tile.pixel[i], U64(3 * (first + i))
+        rgb[to], rgb[to + U64(1)], rgb[to + U64(2)] = word & 255, word >> 8 & 255, word >> 16 & 255
+    if draw.depth_noise:
         for i in range(size):
-            tile.depth[i] = depth[U64(first + i)]
-        _find_edges(tile, camera, light, spare + first, first)
-        if tile.bent:
-            longest = _find_flow(tile, True, camera, motion, F32(draw.shutter), F32(draw.readout), size)
-        else:
-            longest = _find_flow(tile, False, camera, motion, F32(draw.shutter), F32(draw.readout), size)
-        taps = int(clamp(np.ceil(F32(longest)), F32(2), F32(MAX_TAPS)))
-        for tap in range(taps):
-            _tap(tile, camera, light[spare:], (F32(tap) + HALF) / F32(taps) - HALF, ONE / F32(taps), white)
-        _expose(tile, gain, F32(draw.vignette), F32(draw.noise), view.seed, first)
-        for i in range(size):
-            word, to = tile.pixel[i], U64(3 * (first + i))
-            rgb[to], rgb[to + U64(1)], rgb[to + U64(2)] = word & 255, word >> 8 & 255, word >> 16 & 255
-        if draw.depth_noise:
-            for i in range(size):
-                error = F32(draw.depth_noise) * noise(~view.seed, first + i)[0] * tile.depth[i]
-                depth[first + i] = tile.depth[i] * greater(ONE + error, F32(0.01)) if tile.depth[i] < INF else INF
+            error = F32(draw.depth_noise) * noise(~seed, first + i)[0] * tile.depth[i]
+            depth[first + i] = tile.depth[i] * greater(ONE + error, F32(0.01)) if tile.depth[i] < INF else INF
+
+
+@lean
+def _run_size(depth: Array, first: int) -> int:
+    return min(PIXELS, len(depth) - first) if PIXELS > 1 else 1  # only a literal keeps a lone pixel in registers
 
 
 @lean

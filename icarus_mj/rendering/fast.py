@@ -12,7 +12,7 @@ from icarus_mj.scalars import I32, ONE, TINY, ZERO, Array, Real, Vec, along, dot
 @stage
 def shade_fast(tile: Array, lighting: Array, lights: Array, texels: Array) -> None:
     """Leaves packed colours in `tile.pixel`."""
-    ambient, head, forward = vec(lighting.ambient), vec(lighting.headlight), vec(tile.axes[:, 0])
+    ambient, head, forward = vec(lighting.ambient), vec(lighting.headlight), at(tile.axes, 0)
     for i in range(PIXELS):
         set_at(tile.color, i, along(ambient, head, greater(-dot(forward, at(tile.normal, i)), ZERO)))
         tile.texel[i] += nearest_texel(tile.side[i], tile.u[i], tile.v[i])

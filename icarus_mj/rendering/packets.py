@@ -19,6 +19,11 @@ ALL, _BITS = ~U64(0), U32(1) << np.arange(HALF_TILE, dtype=U32)
 
 
 @lean
+def is_dense(nodes: Array) -> bool:
+    return len(nodes) > DENSE_NODES
+
+
+@lean
 def begin_walk(tile: Array, nodes: Array, origin: Vec, cone: tuple[Vec, Vec], pad: Real, span: Array) -> None:
     """`cone` bounds the rays' directions, `span` how far along them to look, and `pad` widens every box.
 

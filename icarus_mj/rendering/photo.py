@@ -240,7 +240,7 @@ def _face(tile: Array, i: int, strength: Real, facing: Real, nearness: Real) -> 
 def _finish(tile: Array, lighting: Array) -> None:
     """Adds ambient light and fog."""
     ambient, gradient, head = vec(lighting.ambient), columns(lighting.gradient), vec(lighting.headlight)
-    forward, eye, gain = vec(tile.axes[:, 0]), vec(tile.eye), vec(lighting.probe_gain)
+    forward, eye, gain = at(tile.axes, 0), vec(tile.eye), vec(lighting.probe_gain)
     fog, haze = lighting.fog, vec(lighting.fog_color)
     for i in range(PIXELS):
         normal, to_eye, roughness = at(tile.tangent, i), at(tile.ray, i), tile.roughness[i]

@@ -3,15 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from icarus_mj.errors import InputError
+from icarus_mj.launch import on_cuda
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.develop import develop_views, margin
 from icarus_mj.rendering.mounting import VIEW, camera_record
 from icarus_mj.rendering.scratch import scratch
 from icarus_mj.rendering.tiles import draw_fast, draw_photo
 from icarus_mj.rendering.wardrobe import Wardrobe
+from icarus_mj.scalars import Array
 from icarus_mj.scene.worlds import Worlds
 from randomization.grammar import Sampler, make_rules
 from randomization.imaging import ImagingConfig
@@ -22,13 +24,15 @@ QUALITIES = ("photo", "fast")
 
 
 class Frames(NamedTuple):
-    rgb: NDArray[np.uint8]  # (N, H, W, 3)
-    depth: NDArray[np.float32]  # (N, H, W) metres along the optical axis, inf where nothing is hit
-    segmentation: NDArray[np.int32]  # (N, H, W) the geom's index, −1 where nothing is hit
+    """NumPy arrays, or tensors if they were drawn on CUDA."""
+
+    rgb: Array  # (N, H, W, 3) uint8
+    depth: Array  # (N, H, W) float32: metres along the optical axis, inf where nothing is hit
+    segmentation: Array  # (N, H, W) int32: the geom's index, −1 where nothing is hit
 
 
 class Renderer:
-    """Draws `worlds`. After putting a scene there, `dress` it. `split` names the bank of textures."""
+    """Draws `worlds`, on their device. After putting a scene there, `dress` it. `split` names the bank of textures."""
 
     def __init__(self, worlds: Worlds, quality: str, looks: LooksConfig, imaging: ImagingConfig, split: str) -> None:
         try:
@@ -38,6 +42,11 @@ class Renderer:
         self.worlds, self._photo, self._meter = worlds, quality == "photo", imaging.auto_exposure
         self._wardrobe = Wardrobe(worlds, looks, split, self._photo)
         self.cameras, self._keys = Sampler(ImagingConfig, len(worlds)), np.zeros(len(worlds), np.uint64)
+        self._cuda = None
+        if on_cuda(worlds.device):
+            from icarus_mj.rendering.cuda import CudaRenderer  # it loads torch
+
+            self._cuda = CudaRenderer(worlds, self._wardrobe, self.cameras.values, self._keys, self._photo, self._meter)
 
     @property
     def draws(self) -> dict[str, NDArray[np.float64]]:
@@ -50,21 +59,26 @@ class Renderer:
         self._wardrobe.dress(ids, keys)
         self.cameras.reset(self._rules, ids, keys, keys)
         self._keys[ids] = fork(keys, "grain")
+        if self._cuda:
+            self._cuda.upload(ids)
 
     def draw(
         self,
         camera: CameraConfig,
-        ids: NDArray[np.int64],
-        motion: NDArray[np.float64],
-        frame: ArrayLike = 0,
-        delay_s: NDArray[np.float64] | float = 0.0,
+        ids: Array,
+        motion: Array,
+        frame: Array = 0,
+        delay_s: Array = 0.0,
         segmentation: bool = True,
     ) -> Frames:
         """A view of world `ids[n]`, `delay_s` before its time, from each body that carries the camera.
 
         `motion` (N, 13) is as `Fleet.estimate`: position, attitude, velocity and body rates. `frame` numbers a
-        world's images, each of which has its own noise. Without `segmentation`, that array is empty.
+        world's images, each of which has its own noise. Without `segmentation`, that array is empty. On CUDA, each
+        argument may be an array or a tensor.
         """
+        if self._cuda:
+            return Frames(*self._cuda.draw(camera, ids, motion, frame, delay_s, segmentation))
         views, (height, width) = np.empty(len(ids), VIEW), (camera.height, camera.width)
         views.view(np.float32).reshape(len(ids), VIEW.itemsize // 4)[:, :13] = motion
         views["world"], views["time_s"] = ids, np.maximum(self.worlds.time_s[ids] - delay_s, 0.0)

@@ -20,30 +20,37 @@ def _each(kind: str, names: str, *shape: Int) -> list[tuple[str, str, tuple[Int,
     return [(name, kind, shape) for name in names.split()]
 
 
-_FIELDS = [
-    # Of each pixel. Vectors are in the world frame.
-    *_each("f4", "ray inverse normal tangent point albedo mirror fill color", 3, PIXELS),
-    *_each("f4", "depth limit lands u v side roughness sheen share cover nearness open", PIXELS),
-    *_each("i4", "part texel tint finish pixel", PIXELS),
-    *_each("u4", "corner", 4, PIXELS),
-    *_each("f4", "patch", 3, PIXELS + 16),
-    *_each("u4", "words details", 4, PIXELS),
-    # Of the walk through the tree.
-    *_each("f4", "lane", WIDTH),
-    *_each("f4", "rank", DEPTH),
-    *_each("i4", "item", DEPTH),
+def _of_pixels(count: int) -> list[tuple[str, str, tuple[Int, ...]]]:
+    """Vectors are in the world frame."""
+    return [
+        *_each("f4", "ray inverse normal tangent point albedo mirror fill color", 3, count),
+        *_each("f4", "depth limit lands u v side roughness sheen share cover nearness open", count),
+        *_each("i4", "part texel tint finish pixel", count),
+        *_each("u4", "corner", 4, count),
+        *_each("f4", "patch", 3, count + 16),
+        *_each("u4", "words details", 4, count),
+    ]
+
+
+_STACK = [*_each("f4", "lane", WIDTH), *_each("f4", "rank", DEPTH), *_each("i4", "item", DEPTH)]
+_WALK = [
     *_each("u8", "rays"),
     *_each("f4", "origin slowest fastest", 3),
     *_each("f4", "pad near"),
     *_each("i4", "size dense sorts"),
-    # Of the view.
+]
+_VIEW = [
     *_each("f4", "optics", 7),
     *_each("f4", "eye", 3),
     *_each("f4", "axes", 3, 3),
     *_each("f4", "time_s"),
     *_each("i4", "bent glossy stamp zero"),
 ]
+_FIELDS = [*_of_pixels(PIXELS), *_STACK, *_WALK, *_VIEW]
 TILE = np.dtype([*_FIELDS, ("padding", "u1", (64 - np.dtype(_FIELDS).itemsize % 64,))])
+# A CUDA thread's tile, of one pixel. Its stack lies elsewhere, so that all of this can be held in registers.
+PIXEL = np.dtype([*_of_pixels(1), *_WALK, ("far", "f4"), *_VIEW], align=True)
+MOUNTED = np.dtype(_VIEW, align=True)  # what `mount` fills in
 # A part as one view sees it. Its axes may be in another order than the geom's own.
 SEEN = np.dtype(
     [
@@ -52,7 +59,8 @@ SEEN = np.dtype(
         *_each("f4", "axes", 3, 3),
         ("hand", "f4"),  # −1 where those axes are left-handed
         *SURFACE.descr,
-    ]
+    ],
+    align=True,
 )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from icarus_mj.jit import lean, stage
 from icarus_mj.rendering.occlusion import REACH_M, covered, crowded
-from icarus_mj.rendering.packets import DENSE_NODES, begin_walk, few, next_part, take
+from icarus_mj.rendering.packets import begin_walk, few, is_dense, next_part, take
 from icarus_mj.rendering.rays import FOLIAGE, inverse_of
 from icarus_mj.rendering.records import LEAFY
 from icarus_mj.rendering.scratch import PIXELS, at, bounds, set_at
@@ -53,7 +53,7 @@ def cast_shadows(tile: Array, shapes: Array, looks: Array, light: Array, lamp: V
     if len(patches):  # triangles cast hard shadows, and padding would draw in thousands of them
         radius = pad = ZERO
     pad += F32(0.02) if light.directional else F32(1e-3)
-    tile.dense, tile.sorts = len(nodes) > DENSE_NODES, False
+    tile.dense, tile.sorts = is_dense(nodes), False
     if tile.dense and not _near_enough(tile, lamp):
         return True
     box = bounds(tile.point, tile.limit)
@@ -175,7 +175,7 @@ def find_open(tile: Array, shapes: Array) -> None:
         set_at(tile.fill, i, along(at(tile.point, i), at(tile.normal, i), REACH_M))
     if near:
         low, high = bounds(tile.fill, tile.limit)
-        tile.dense, tile.sorts = len(nodes) > DENSE_NODES, False
+        tile.dense, tile.sorts = is_dense(nodes), False
         if tile.dense:
             for i in range(PIXELS):
                 set_at(tile.inverse, i, inverse_of(minus(at(tile.fill, i), low)))

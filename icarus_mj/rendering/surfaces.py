@@ -47,26 +47,31 @@ def note_surfaces(tile: Array, seen: Array, shapes: Array, wardrobe: Array, phot
         g = tile.part[trailing_zeros(left)]
         pixels = _showing(tile, g)
         left &= ~pixels
-        entry = seen[recall(tile, seen, g, shapes, wardrobe, photo)]
-        if entry.kind == TRIANGLE:
-            _triangle(tile, entry, shapes[2][shapes[0][g].index], pixels, photo)
-        elif entry.kind == PLANE and entry.mapping != CUBE:
-            _flat(tile, entry, True, photo)
+        note_part(tile, seen[recall(tile, seen, g, shapes, wardrobe, photo)], shapes, pixels, photo)
+
+
+@lean
+def note_part(tile: Array, entry: Array, shapes: Array, pixels: np.uint64, photo: bool) -> None:
+    """`pixels` has a bit for each one that shows the part."""
+    if entry.kind == TRIANGLE:
+        _triangle(tile, entry, shapes[2][shapes[0][entry.part].index], pixels, photo)
+    elif entry.kind == PLANE and entry.mapping != CUBE:
+        _flat(tile, entry, True, photo)
+    else:
+        if entry.kind == BOX:
+            _touch(tile, BOX, entry)
+        elif entry.kind == CYLINDER:
+            _touch(tile, CYLINDER, entry)
+        elif entry.kind == PLANE:
+            _touch(tile, PLANE, entry)
+        elif entry.kind == CAPSULE:
+            _touch(tile, CAPSULE, entry)
         else:
-            if entry.kind == BOX:
-                _touch(tile, BOX, entry)
-            elif entry.kind == CYLINDER:
-                _touch(tile, CYLINDER, entry)
-            elif entry.kind == PLANE:
-                _touch(tile, PLANE, entry)
-            elif entry.kind == CAPSULE:
-                _touch(tile, CAPSULE, entry)
-            else:
-                _touch(tile, ELLIPSOID, entry)
-            if entry.mapping == CUBE:
-                _cube(tile, entry, photo)
-            else:
-                _flat(tile, entry, False, photo)
+            _touch(tile, ELLIPSOID, entry)
+        if entry.mapping == CUBE:
+            _cube(tile, entry, photo)
+        else:
+            _flat(tile, entry, False, photo)
 
 
 @lean

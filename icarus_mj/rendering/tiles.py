@@ -39,7 +39,7 @@ def draw_photo(tables: Array, dress: Array, rig: Array, work: Array, out: Array)
 @stage
 def _draw_fast(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, job: int, out: Array) -> None:
     n, w, first, last = _begin(rig, tile, job)
-    shapes, wardrobe, rgb = rows_of(tables, w), _wardrobe(dress, w), out[0][n]
+    shapes, wardrobe, rgb = rows_of(tables, w), wardrobe_of(dress, w), out[0][n]
     for t in range(first, last):
         top, left, rows, width = _see(tile, seen, shapes, wardrobe, False, n, t, out)
         shade_fast(tile, dress[3][w], dress[4][w], dress[5])
@@ -52,7 +52,7 @@ def _draw_fast(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array
 @stage
 def _draw_photo(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, job: int, out: Array) -> None:
     n, w, first, last = _begin(rig, tile, job)
-    shapes, wardrobe, (height, across) = rows_of(tables, w), _wardrobe(dress, w), out[1].shape[1:]
+    shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
     light = out[0][n, (out[0].shape[1] - height * across) // 2 :]
     for t in range(first, last):
         top, left, rows, width = _see(tile, seen, shapes, wardrobe, True, n, t, out)
@@ -62,11 +62,11 @@ def _draw_photo(tables: Array, dress: Array, rig: Array, tile: Array, seen: Arra
 
 @lean
 def _blocks(rig: Array) -> int:
-    return (_count(rig[1][0].width) * _count(rig[1][0].height) + BLOCK - 1) // BLOCK
+    return (tiles_along(rig[1][0].width) * tiles_along(rig[1][0].height) + BLOCK - 1) // BLOCK
 
 
 @lean
-def _count(pixels: int) -> int:
+def tiles_along(pixels: int) -> int:
     return (pixels + SIDE - 1) // SIDE
 
 
@@ -75,11 +75,11 @@ def _begin(rig: Array, tile: Array, job: int) -> tuple[int, int, int, int]:
     """Sets up a job's view. Returns it, its world, and the job's range of tiles."""
     views, camera, n, first = rig[0], rig[1][0], job // _blocks(rig), job % _blocks(rig) * BLOCK
     mount(tile, views[n], camera, rig[2][views[n].world])
-    return n, views[n].world, first, min(first + BLOCK, _count(camera.width) * _count(camera.height))
+    return n, views[n].world, first, min(first + BLOCK, tiles_along(camera.width) * tiles_along(camera.height))
 
 
 @lean
-def _wardrobe(dress: Array, world: int) -> tuple[Array, Array]:
+def wardrobe_of(dress: Array, world: int) -> tuple[Array, Array]:
     """The surfaces of a world's looks, and of its scene's own materials."""
     return dress[0][world], dress[1][dress[2][world, 0] : dress[2][world, 1]]
 
@@ -88,7 +88,7 @@ def _wardrobe(dress: Array, world: int) -> tuple[Array, Array]:
 def _see(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool, n: int, t: int, out: Array) -> Array:
     """Finds what a tile shows, and stores its depth and segmentation. Returns its place and size in the image."""
     height, across = out[1].shape[1:]
-    top, left = t // _count(across) * SIDE, t % _count(across) * SIDE
+    top, left = t // tiles_along(across) * SIDE, t % tiles_along(across) * SIDE
     rows, width, start = min(SIDE, height - top), min(SIDE, across - left), (n * height + top) * across + left
     aim(tile, top, left)
     trace(tile, seen, shapes, wardrobe, photo)

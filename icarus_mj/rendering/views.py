@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from icarus_mj.config import check_config, load_config
 from icarus_mj.errors import InputError
+from icarus_mj.launch import STAND_IN, Device, on_cuda
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.renderer import QUALITIES, Frames, Renderer
 from icarus_mj.scene.scene import Scene
@@ -30,9 +31,9 @@ class _Settings:
 class _Stage:
     """A scene, dressed and ready to draw."""
 
-    def __init__(self, scene: Scene, quality: str, seed: int, cfg: _Settings) -> None:
+    def __init__(self, scene: Scene, quality: str, seed: int, cfg: _Settings, device: Device) -> None:
         self.cfg, self._scene, self._geoms = cfg, scene, scene.geoms.tobytes()
-        self.renderer = Renderer(Worlds.of([self._as_it_stands()]), quality, self.cfg.looks, self.cfg.imaging, "train")
+        self.renderer = Renderer(Worlds.of([self._as_it_stands()], device), quality, cfg.looks, cfg.imaging, "train")
         self.renderer.dress(np.array([0]), episode_keys(seed, "render", [0], 0))
 
     def follow(self) -> None:
@@ -65,13 +66,15 @@ def render(
     vel: ArrayLike = 0.0,
     rate: ArrayLike = 0.0,
     time_s: ArrayLike = 0.0,
+    device: Device = "cpu",
     **settings: Mapping[str, Any],
 ) -> Frames:
     """Views from x-forward, z-up cameras at `pos` (N, 3), turned by `quat` (N, 4, wxyz).
 
     `seed` picks the looks of bare geoms, the light of a scene that has none, and the sensor. `vel` (world frame) and
     `rate` (camera frame) blur and skew a photo, and `time_s` places what moves; each is for all views or for each.
-    `camera`, `looks` and `imaging` take those groups of config keys.
+    `camera`, `looks` and `imaging` take those groups of config keys. The images are NumPy arrays, whichever `device`
+    draws them.
     """
     if not all(isinstance(number, Integral) for number in (width, height, seed)):
         raise InputError(f"width, height and seed must be whole numbers, not {width}, {height} and {seed}")
@@ -89,18 +92,27 @@ def render(
         raise InputError("vel and rate must be (3,) or (N, 3), and time_s a number or (N,)") from None
     if not (np.isfinite(rows).all() and quat.any(axis=1).all() and (rows[:, 13] >= 0).all()):
         raise InputError("pos, quat, vel, rate and time_s must be finite, no quat may be zero, and no time negative")
-    stage = _stage(scene, quality, seed, _Key(repr(settings), settings))
+    stage = _stage(scene, quality, seed, _Key(repr(settings), settings), _resolved(device))
     lens: dict[str, Any] = {"width": width, "height": height, "fovy": fovy, **settings.get("camera", {})}
     camera = dataclasses.replace(stage.cfg.camera, **lens)
     check_config(camera)
     stage.follow()
     ids = np.zeros(len(pos), np.int64)
-    return stage.renderer.draw(camera, ids, rows[:, :13], np.arange(len(pos)), -rows[:, 13])
+    frames = stage.renderer.draw(camera, ids, rows[:, :13], np.arange(len(pos)), -rows[:, 13])
+    return Frames(*(image.cpu().numpy() for image in frames)) if on_cuda(stage.renderer.worlds.device) else frames
+
+
+def _resolved(device: Device) -> str:
+    if str(device) in ("cpu", STAND_IN):
+        return str(device)
+    from icarus_mj.devices import resolve  # it loads torch
+
+    return str(resolve(str(device)))
 
 
 @lru_cache(maxsize=8)
-def _stage(scene: Scene, quality: str, seed: int, key: _Key) -> _Stage:
-    return _Stage(scene, quality, seed, _settings(key))
+def _stage(scene: Scene, quality: str, seed: int, key: _Key, device: Device) -> _Stage:
+    return _Stage(scene, quality, seed, _settings(key), device)
 
 
 @lru_cache(maxsize=8)

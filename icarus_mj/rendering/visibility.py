@@ -4,7 +4,7 @@ import numpy as np
 
 from icarus_mj.jit import lean, stage
 from icarus_mj.rendering.camera import as_lens, bent_ray, plain_ray, straight_ray
-from icarus_mj.rendering.packets import DENSE_NODES, begin_walk, few, next_part, take
+from icarus_mj.rendering.packets import begin_walk, few, is_dense, next_part, take
 from icarus_mj.rendering.rays import FOLIAGE, hit, inverse_of
 from icarus_mj.rendering.records import CUBE, FITTED, LEAFY, TRUE_SCALE
 from icarus_mj.rendering.scratch import CACHED, PIXELS, SIDE, at, bounds, pick, pick_real, set_at
@@ -58,7 +58,7 @@ def trace(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool)
     nodes, farthest = shapes[1], INF
     for i in range(PIXELS):
         tile.limit[i], tile.part[i] = INF if tile.lands[i] > ZERO else ZERO, -1
-    tile.dense, tile.sorts = len(nodes) > DENSE_NODES, True
+    tile.dense, tile.sorts = is_dense(nodes), True
     if tile.dense:
         for i in range(PIXELS):
             set_at(tile.inverse, i, inverse_of(at(tile.ray, i)))
@@ -116,7 +116,7 @@ def _trace(tile: Array, kind: int, entry: Array) -> Real:
 def _trace_few(tile: Array, g: int, part: Array, keys: Array) -> None:
     """Most triangles of a fine mesh meet a ray or two, and are not worth remembering."""
     axes, rays = columns(part.rot), tile.rays if part.visible else np.uint64(0)
-    origin = into(axes, minus(minus(vec(tile.eye), moved(part, keys, tile.time_s)), vec(part.pos)))
+    origin = eye_in(part, keys, tile)
     while rays:
         i, rays = take(rays)
         t = hit(TRIANGLE, vec(part.half), origin, into(axes, at(tile.ray, i)))
@@ -125,23 +125,44 @@ def _trace_few(tile: Array, g: int, part: Array, keys: Array) -> None:
 
 
 @lean
+def eye_in(part: Array, keys: Array, tile: Array) -> Vec:
+    """The camera's place in a part's frame."""
+    return into(columns(part.rot), minus(minus(vec(tile.eye), moved(part, keys, tile.time_s)), vec(part.pos)))
+
+
+@lean
+def surface_of(part: Array, wardrobe: Array) -> Array:
+    return wardrobe[0][part.look] if part.material == BARE else wardrobe[1][part.material]
+
+
+@lean
+def drawn_kind(part: Array, surface: Array, photo: bool) -> int:
+    if part.kind != SPHERE and part.kind != ELLIPSOID:
+        return part.kind
+    return FOLIAGE if photo and surface.finish >> 16 == LEAFY else ELLIPSOID
+
+
+@lean
 def recall(tile: Array, seen: Array, g: int, shapes: Array, wardrobe: Array, photo: bool) -> np.uint64:
     """Where in `seen` part `g` is, as this view sees it."""
     slot = np.uint64(g) % np.uint64(CACHED)
     if seen[slot].part != g or seen[slot].stamp != tile.stamp:
-        part = shapes[0][g]
-        surface = wardrobe[0][part.look] if part.material == BARE else wardrobe[1][part.material]
-        _note(seen[slot], tile, g, part, minus(vec(tile.eye), moved(part, shapes[3], tile.time_s)), surface, photo)
-        seen[slot].owner = shapes[2][part.index].owner if part.kind == TRIANGLE else g
+        notice(seen[slot], tile, g, shapes, wardrobe, photo)
     return slot
 
 
+@lean
+def notice(entry: Array, tile: Array, g: int, shapes: Array, wardrobe: Array, photo: bool) -> None:
+    """Fills in a SEEN record."""
+    part = shapes[0][g]
+    _note(entry, tile, g, part, eye_in(part, shapes[3], tile), surface_of(part, wardrobe), photo)
+    entry.owner = shapes[2][part.index].owner if part.kind == TRIANGLE else g
+
+
 @stage
-def _note(entry: Array, tile: Array, g: int, part: Array, eye: Array, surface: Array, photo: bool) -> None:
-    half, frame, kind = vec(part.half), columns(part.rot), ELLIPSOID if part.kind == SPHERE else part.kind
-    origin, centre = into(frame, minus(eye, vec(part.pos))), into(frame, vec(part.pos))
-    if photo and kind == ELLIPSOID and surface.finish >> 16 == LEAFY:
-        kind = FOLIAGE
+def _note(entry: Array, tile: Array, g: int, part: Array, origin: Vec, surface: Array, photo: bool) -> None:
+    half, frame, kind = vec(part.half), columns(part.rot), drawn_kind(part, surface, photo)
+    centre = into(frame, vec(part.pos))
     order, signs, ours = (0, 1, 2), (ONE, ONE, ONE), surface.mapping >= TRUE_SCALE
     if kind == BOX and ours:  # stand it upright, so that courses of bricks run level
         x, y, z = abs(frame[0][2]), abs(frame[1][2]), abs(frame[2][2])

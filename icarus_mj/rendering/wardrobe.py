@@ -30,15 +30,15 @@ class Wardrobe:
     def __init__(self, worlds: Worlds, looks: LooksConfig, split: str, photo: bool) -> None:
         self._worlds, self._cfg, self._photo = worlds, looks, photo
         self.library = library(split, tuple(looks.folders), looks.folder_share)
-        self._looks = np.zeros((len(worlds), LOOKS), SURFACE)
-        self._own = Pool(SURFACE, np.zeros((len(worlds), 2), np.int64))
+        self.looks = np.zeros((len(worlds), LOOKS), SURFACE)
+        self.own = Pool(SURFACE, np.zeros((len(worlds), 2), np.int64))
         self.lighting = np.zeros(len(worlds), LIGHTING)
         self.lights = np.zeros((len(worlds), MAX_LIGHTS), LIGHT)
         self._known: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()  # by a scene, or a scene's lighting
 
     @property
     def tables(self) -> tuple[np.ndarray, ...]:
-        return self._looks, self._own.rows, self._own.spans, self.lighting, self.lights, self.library.atlas.texels
+        return self.looks, self.own.rows, self.own.spans, self.lighting, self.lights, self.library.atlas.texels
 
     def dress(self, ids: NDArray[np.int64], keys: Keys) -> None:
         """Gives bare geoms, and scenes without lights, the looks that belong to the episodes' keys."""
@@ -48,7 +48,7 @@ class Wardrobe:
         looks["scale"] /= drawn.stretch[..., None]
         looks["tint"] = pack(drawn.color) | -(1 << 24) * _GLOWS
         looks["finish"] |= _LEAFY
-        self._looks.view(np.uint8)[ids] = looks.view(np.uint8)
+        self.looks.view(np.uint8)[ids] = looks.view(np.uint8)
 
         places = [lamp_places(scene) for scene in scenes]
         light = draw_light(self._cfg, keys, len(stock.skies), stock.user_skies, max(map(len, places)))
@@ -59,7 +59,7 @@ class Wardrobe:
         )
         self.lights.view(np.uint8)[ids, : lights[0].nbytes] = lights.view(np.uint8)
         for i, scene in zip(ids.tolist(), scenes, strict=True):
-            self._own.put(i, self._once(scene, self._surfaces_of) if scene.materials else _NOTHING)
+            self.own.put(i, self._once(scene, self._surfaces_of) if scene.materials else _NOTHING)
             if scene.lighting is not None:
                 self.lighting[i] = self._once(scene.lighting, self._lighting_of)
                 self.lights[i, : len(scene.lighting.lights)] = scene.lighting.lights

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from icarus_mj.jit import lean
+from icarus_mj.launch import Device, on_cuda
 from icarus_mj.scalars import Array, Int
 from icarus_mj.scene.geoms import GEOM
 from icarus_mj.scene.meshes import PATCH
@@ -22,17 +23,17 @@ class Pool:
         self.rows, self.spans = np.zeros(0, dtype), spans  # (W, 2): where each world's rows start and stop
         self._held: dict[int, np.ndarray] = {}
         self._placed: dict[int, tuple[int, np.ndarray]] = {}  # by id, which keeping the array keeps unique
-        self._end = 0
+        self.end, self.repacks = 0, 0  # between repacks, rows are only added at the end
 
     def put(self, world: int, array: np.ndarray) -> None:
         self._held[world] = array
         if id(array) not in self._placed:
-            if self._end + len(array) > len(self.rows):
+            if self.end + len(array) > len(self.rows):
                 self._repack()
                 return
-            rows = self.rows[self._end : self._end + len(array)]
+            rows = self.rows[self.end : self.end + len(array)]
             rows.view(np.uint8)[:] = np.ascontiguousarray(array).view(np.uint8)  # records would copy field by field
-            self._placed[id(array)], self._end = (self._end, array), self._end + len(array)
+            self._placed[id(array)], self.end = (self.end, array), self.end + len(array)
         start = self._placed[id(array)][0]
         self.spans[world] = start, start + len(array)
 
@@ -40,13 +41,16 @@ class Pool:
         needed = sum({id(array): len(array) for array in self._held.values()}.values())
         if 3 * needed > 2 * len(self.rows):
             self.rows = np.empty((2 * needed, *self.rows.shape[1:]), self.rows.dtype)
-        self._placed, self._end = {}, 0
+        self._placed, self.end, self.repacks = {}, 0, self.repacks + 1
         for world, array in self._held.items():
             self.put(world, array)
 
 
 class Worlds:
-    def __init__(self, num_worlds: int) -> None:
+    """All its arrays are on the host. `device` is where its clearances are measured and its views drawn."""
+
+    def __init__(self, num_worlds: int, device: Device = "cpu") -> None:
+        self.device = device
         self.scenes: dict[int, Scene] = {}
         self.time_s = np.zeros(num_worlds)  # into each episode, which places the geoms that move
         self.start = np.zeros((num_worlds, 3))
@@ -62,13 +66,18 @@ class Worlds:
         self._pools = [
             Pool(dtype, self._spans[:, k]) for k, dtype in enumerate((GEOM, NODE, PATCH, np.dtype(("f4", 3))))
         ]
+        self._mirror = None
+        if on_cuda(device):
+            from icarus_mj.tables import PoolMirror  # it loads torch
+
+            self._mirror = PoolMirror(self._pools, self._spans, device)
 
     def __len__(self) -> int:
         return len(self.time_s)
 
     @classmethod
-    def of(cls, scenes: Sequence[Scene]) -> "Worlds":
-        worlds = cls(len(scenes))
+    def of(cls, scenes: Sequence[Scene], device: Device = "cpu") -> "Worlds":
+        worlds = cls(len(scenes), device)
         worlds.put(range(len(scenes)), scenes)
         return worlds
 
@@ -76,6 +85,11 @@ class Worlds:
     def tables(self) -> tuple[np.ndarray, ...]:
         """For kernels, which read them with `rows_of`. They hold until the next `put`."""
         return (*(pool.rows for pool in self._pools), self._spans)
+
+    @property
+    def device_tables(self) -> tuple[Array, ...]:
+        """`tables` for launchers on `device`. Reading it uploads what has been put since the last time."""
+        return self._mirror.tables() if self._mirror else self.tables
 
     def put(self, ids: Iterable[int], scenes: Iterable[Scene]) -> None:
         for i, scene in zip(map(int, ids), scenes, strict=True):

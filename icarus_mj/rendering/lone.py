@@ -1,0 +1,125 @@
+"""The tile stages, narrowed to a tile of one pixel: what a CUDA thread runs.
+
+A stage's loops then vanish, and its tile stays in registers. Only the walk through the tree is written anew, since
+one ray needs no cone. It takes a `tree`, which is the nodes and a SEARCH record for its stack.
+"""
+
+import types
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from icarus_mj.jit import lean
+from icarus_mj.rendering.packets import is_dense
+from icarus_mj.rendering.rays import inverse_of
+from icarus_mj.rendering.scratch import at
+from icarus_mj.scalars import INF, ZERO, Array, Real, Vec, minus, put, times, vec
+from icarus_mj.scene.tree import WIDTH, begin_search, push_sorted
+
+U64 = np.uint64
+GROUP = 4  # of a node's children, tested together. Vacant ones come last, and their groups are skipped.
+
+
+@cache
+def lone(function: Any) -> Any:
+    """A copy of a compiled function, and of all the renderer's that it calls, which sees `_NARROWED` names."""
+    plain = function.py_func
+    names = plain.__globals__ | _NARROWED
+    for name in set(plain.__code__.co_names) - set(_NARROWED):
+        if hasattr(names.get(name), "py_func") and names[name].__module__.startswith(__package__):
+            names[name] = lone(names[name])
+    return lean(types.FunctionType(plain.__code__.replace(co_qualname=f"lone_{plain.__name__}"), names))
+
+
+@lean
+def begin_walk(tile: Array, tree: Array, origin: Vec, cone: tuple[Vec, Vec], pad: Real, span: Array) -> None:
+    """As `packets.begin_walk`."""
+    begin_search(tree[1])
+    put(tile.origin, origin)
+    put(tile.fastest, inverse_of(cone[1]))
+    tile.pad, tile.near, tile.far, tile.size = pad, span[0], span[1], 1
+
+
+@lean
+def next_part(tile: Array, tree: Array, farthest: Real, smallest: Real) -> int:
+    """As `packets.next_part`."""
+    nodes, stack = tree
+    while tile.size:
+        tile.size -= 1
+        child = stack.child[U64(tile.size)]
+        if tile.sorts and stack.square[U64(tile.size)] >= farthest:
+            continue
+        if child < 0:
+            return ~child
+        _open(tile, stack, nodes[U64(child)], min(farthest, tile.far), smallest)
+    return -1
+
+
+@lean
+def _open(tile: Array, stack: Array, node: Array, far: Real, smallest: Real) -> None:
+    """Stacks the children that the ray meets. Its signs say which faces it enters by, so a face costs one FMA."""
+    inverse, bottom = vec(tile.fastest), tile.size
+    start, pad = times(vec(tile.origin), inverse), (tile.pad, tile.pad, tile.pad)
+    slack = times(pad, (abs(inverse[0]), abs(inverse[1]), abs(inverse[2])))
+    early, late = (start[0] + slack[0], start[1] + slack[1], start[2] + slack[2]), minus(start, slack)
+    x, y, z = _faces(node, 0, inverse[0]), _faces(node, 1, inverse[1]), _faces(node, 2, inverse[2])
+    first = U64(0)
+    while first < U64(WIDTH) and node.low[0, first] < INF:
+        for k in range(GROUP):
+            i = first + U64(k)
+            enter = minus(times((x[0][i], y[0][i], z[0][i]), inverse), early)
+            leave = minus(times((x[1][i], y[1][i], z[1][i]), inverse), late)
+            rank = max(max(enter[0], enter[1]), max(enter[2], tile.near))
+            if rank <= min(min(leave[0], leave[1]), min(leave[2], far)) and not _small(node, i, smallest):
+                if tile.sorts:
+                    push_sorted(stack.child, stack.square, bottom, tile.size, node.child[i], rank)
+                else:
+                    stack.child[U64(tile.size)] = node.child[i]
+                tile.size += 1
+        first += U64(GROUP)
+
+
+@lean
+def _faces(node: Array, axis: int, inverse: Real) -> tuple[Array, Array]:
+    return (node.high[axis], node.low[axis]) if inverse < ZERO else (node.low[axis], node.high[axis])
+
+
+@lean
+def _small(node: Array, i: int, smallest: Real) -> bool:
+    if smallest == ZERO:
+        return False
+    x, y, z = minus(at(node.high, i), at(node.low, i))
+    return max(x, max(y, z)) < smallest
+
+
+@lean
+def _tree_is_dense(tree: Array) -> bool:
+    return is_dense(tree[0])
+
+
+@lean
+def _bounds(vectors: Array, chosen: Array) -> tuple[Vec, Vec]:
+    return at(vectors, 0), at(vectors, 0)
+
+
+@lean
+def _never(rays: np.uint64) -> bool:
+    """Picking rays out of a tile would index it by a variable, and so move it from registers to memory."""
+    return False
+
+
+@lean
+def _take(rays: np.uint64) -> tuple[np.uint64, np.uint64]:
+    return U64(0), U64(0)
+
+
+_NARROWED = {
+    "PIXELS": 1,
+    "begin_walk": begin_walk,
+    "next_part": next_part,
+    "is_dense": _tree_is_dense,
+    "bounds": _bounds,
+    "few": _never,
+    "take": _take,
+}
