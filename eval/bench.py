@@ -1,4 +1,4 @@
-"""Times the renderer, the environment and the PPO loop beside their peers. Leave the machine idle meanwhile."""
+"""Times the renderer, physics, the environment and the PPO loop beside their peers. Leave the machine idle."""
 
 import sys
 import tempfile
@@ -8,7 +8,7 @@ from pathlib import Path
 from icarus_mj.cli import Parser
 from icarus_mj.errors import one_line_errors
 
-PARTS = ("render", "worlds", "scale", "mesh", "env", "ppo")
+PARTS = ("render", "worlds", "scale", "mesh", "physics", "env", "ppo")
 
 
 def _parser() -> Parser:

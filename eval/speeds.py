@@ -16,8 +16,10 @@ import numpy as np
 
 from eval import peers
 from eval.examples import write_canyon, yard
+from eval.gpu_speeds import PPO_ALONE, hovering
 from eval.timing import rate
 from icarus_mj.config import load_config
+from icarus_mj.devices import CPU, missing
 from icarus_mj.errors import InputError
 from icarus_mj.policy.file import load_policy
 from icarus_mj.rendering.renderer import QUALITIES
@@ -83,6 +85,11 @@ class Speeds:
             theirs = self._peer_frames(path, SIZES[0])
             yield Row(_label("mesh", quality, SIZES[0]), _frame_rate(load_map(path), quality, SIZES[0]), theirs)
 
+    def physics(self) -> Iterator[Row]:
+        """With the controller, wind and sensors. MJX is on the CPU too, and left out where it is not installed."""
+        for physics, worlds in product(("batch",) if missing("mjx") else ("batch", "mjx"), (BATCH, 16 * BATCH)):
+            yield Row(f"{physics}, {worlds:,} worlds, physics steps/s", rate(*hovering(physics, worlds, CPU)), {})
+
     def env(self) -> Iterator[Row]:
         theirs = self._peer_frames(self._path, SIZES[0])
         for quality in QUALITIES:
@@ -96,10 +103,7 @@ class Speeds:
         }
         keep_freed_memory()
         for quality in QUALITIES:
-            cfg = load_config(
-                TrainConfig,
-                overrides=["imitation.share=0", "ppo.critic_warmup=0", "ppo.anchor_weight=0", f"quality={quality}"],
-            )
+            cfg = load_config(TrainConfig, overrides=[*PPO_ALONE, "device=cpu", f"quality={quality}"])
             yield Row(
                 f"PPO loop, {quality}, steps/s", rate(Trainer(cfg, load_policy()).update, cfg.rollout_steps, 3), theirs
             )
@@ -140,7 +144,7 @@ def _new_world(name: str, quality: str, size: Size, seeds: Iterator[int]) -> Non
 def _step_rate(quality: str) -> float:
     """Under random commands, episodes are short, so there are more resets than in training."""
     envs, rng = (
-        gymnasium.make_vec("icarus_mj:Icarus/Corridor-v0", num_envs=BATCH, quality=quality),
+        gymnasium.make_vec("icarus_mj:Icarus/Corridor-v0", num_envs=BATCH, quality=quality, device="cpu"),
         np.random.default_rng(0),
     )
     envs.reset(seed=0)

@@ -7,8 +7,31 @@ if ctypes.util.find_library("OSMesa"):  # before MuJoCo is imported: its rendere
 import mujoco
 import numpy as np
 import pytest
+import torch
 
-from icarus_mj import load_map
+from icarus_mj import InputError, devices, load_map
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a CUDA GPU and the cuda extra; `python -m eval.gpu` runs these")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            devices.resolve("cuda")
+        except InputError as error:
+            pytest.skip(str(error))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Tests compare with NumPy and bit for bit, so beside a GPU only those marked `gpu` may see it."""
+    with pytest.MonkeyPatch.context() as patch:
+        if torch.cuda.is_available() and not item.get_closest_marker("gpu"):
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")  # for the commands that they start
+            patch.setattr(torch.cuda, "is_available", lambda: False)
+        return (yield)
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 """MJX, stepped between the same stages as the batch back end, on the CPU or a GPU.
 
 Kernels and JAX meet in one tensor, with a row for each world. DLPack shares it without a copy, and on a GPU makes
-each library's stream wait for the other's, so the host never waits.
+each library's stream wait for the other's.
 """
 
 import os
