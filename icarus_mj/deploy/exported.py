@@ -55,7 +55,8 @@ class Exported:
 
     def first(self) -> dict[str, Floats]:
         """The last action and the memory with which a flight begins."""
-        return {"last_action": np.float32(self.about["action"]["hover"]), "memory": np.zeros(self.memory_size, "f4")}
+        hover = np.array(self.about["action"]["hover"], np.float32)
+        return {"last_action": hover, "memory": np.zeros(self.memory_size, np.float32)}
 
     def step(self, inputs: Mapping[str, ArrayLike]) -> tuple[Floats, Floats]:
         """The action (A,) and the next memory (`memory_size`,), from one vehicle's inputs."""

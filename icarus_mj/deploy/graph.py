@@ -120,7 +120,7 @@ def _hypot(self: Any, other: Any) -> Any:
 
 def _describe(policy: Policy, cfg: EnvConfig, whole: Whole) -> dict[str, Any]:
     airframe, channels = load_airframe(cfg.airframe), MODES[cfg.action][1]
-    inputs = {
+    inputs: dict[str, dict[str, Any]] = {
         name: {"shape": list(whole.example[name].shape), "dtype": whole.example[name].numpy().dtype.name}
         | dict(zip(("unit", "frame", "meaning"), INPUTS[name], strict=True))
         for name in whole.names

@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING
 from icarus_mj.cli import Parser
 from icarus_mj.deploy.channel import open_udp
 from icarus_mj.deploy.export import export
-from icarus_mj.deploy.options import number
-from icarus_mj.deploy.runner import Rules
 from icarus_mj.deploy.serve import add_scenario_options, fly_arguments, scenario, steps
 from icarus_mj.errors import InputError, one_line_errors
 
@@ -67,8 +65,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = Parser(prog="python -m icarus_mj.deploy.rehearse", description=__doc__, epilog=epilog)
     add_scenario_options(parser, episodes=50, wind_m_s=5.0)
     parser.add_argument("--real-time", action="store_true", help="not in lock-step; it needs an idle machine")
-    speed = {"type": number(0.1), "default": Rules.max_speed, "metavar": "M_S"}
-    parser.add_argument("--max-speed", **speed, help="the runner's (default: %(default)s)")  # type: ignore[arg-type]
     with one_line_errors(), tempfile.TemporaryDirectory() as folder:
         args, overrides = parser.parse_with_overrides(sys.argv[1:] if argv is None else argv)
         cfg, trials = scenario(args, overrides)
@@ -82,7 +78,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(f"policy: {args.policy}\nepisode  in one process         over MAVLink", flush=True)
         direct = sorted(fly(policy.actor.act, own, trials, SPLIT), key=lambda flight: flight.trial)
         export(args.policy, model)
-        command, pairs = [*RUNNER, str(model), "--max-speed", str(args.max_speed), "--max-time", "inf"], []
+        command, pairs = [*RUNNER, str(model), "--max-time", "inf"], []
         linked = over_mavlink(command, cfg, trials, not args.real_time, args.interface, args.jpeg)
         for flight, (result, last_words) in zip(direct, linked, strict=True):
             pairs.append([each.outcome == Outcome.success for each in (flight, result)])

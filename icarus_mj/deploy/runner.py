@@ -189,7 +189,7 @@ class Runner:
             raise Fault("frozen image: the vehicle moves, and the picture does not")
 
     def _act(self, now_s: float, state: dict[str, Vector]) -> None:
-        inputs = state | self._carried | {"image": self._image}
+        inputs: dict[str, Any] = state | self._carried | {"image": self._image}
         inputs |= {self._course.name: self._course.ahead()} if self._course else {}
         decided, memory = self._policy.step(inputs)
         if not (np.isfinite(decided).all() and np.isfinite(memory).all()):

@@ -118,7 +118,7 @@ class Server:
             (path := folder / "camera.json").write_text(json.dumps(dataclasses.asdict(simulated(cfg.camera))))
             words += ["--calibration", str(path)]
         if self._max_accel:
-            words += ["--hover-thrust", f"{GRAVITY / self._max_accel:.6f}"]
+            words += ["--hover-thrust", f"{GRAVITY / self._max_accel:.6f}", "--max-speed", "inf"]
         if self._interface == "aigp-round2":
             return words
         if cfg.task.name == "race":
