@@ -120,8 +120,8 @@ class Env:
         self.source = source or endless(cfg.world, cfg.seed, radius=self._radius)
         threads = GPU_WORLD_THREADS * on_cuda(place) if cfg.world_threads is None else cfg.world_threads
         self._prefetcher = Prefetcher(threads) if threads else None
-        self.worlds = Worlds(cfg.num_envs)
-        self._seen = Worlds(cfg.num_envs) if blind and cfg.images else self.worlds
+        self.worlds = Worlds(cfg.num_envs, place)
+        self._seen = Worlds(cfg.num_envs, place) if blind and cfg.images else self.worlds
         self.task = TASKS[cfg.task.name](cfg.task, self.worlds, self.device)
         self.renderer: Any = None
         self._distance = swept_distance
@@ -189,8 +189,7 @@ class Env:
 
     def _tensor(self, array: Any) -> Tensor:
         """On the CPU it shares the array's memory."""
-        tensor = torch.as_tensor(array)
-        return upload(tensor, self.device) if on_cuda(self.device) else tensor
+        return upload(array, self.device) if on_cuda(self.device) else torch.as_tensor(array)
 
     def _there(self, array: Any) -> Any:
         """As the renderer and the clearance queries take it."""
@@ -221,7 +220,7 @@ class Env:
         motion, delay_s = self._there(fleet.camera_motion)[rows], self._there(fleet.camera_latency)[rows]
         view = self._all[ids], motion, self.steps[ids], delay_s
         frames = self.renderer.draw(self.cfg.camera, *view, segmentation=False)
-        return {"image": self._tensor(frames.rgb), "nearness": self._tensor(nearness(frames.depth))}
+        return {"image": self._tensor(frames.rgb), "nearness": self._tensor(nearness(frames.depth, self._place))}
 
     def _go_on(self, outcome: NDArray[np.int64]) -> tuple[Observation, Ended]:
         """Resets the worlds whose episodes ended. Returns every world's observation, and those episodes."""
