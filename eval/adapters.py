@@ -14,6 +14,7 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "corridor, fast": ("corridor", {"quality": "fast"}),
     "corridor, state": ("corridor", {"images": False}),
     "race, state": ("race", {"images": False}),
+    "race, bare, state": ("race", {"images": False, "world": {"track": {"venue": "bare"}}}),
 }
 SPREAD = 0.2  # of the actions, which run from −1 to 1. Episodes are as short as at the start of training.
 WARM_UP_STEPS = 5
@@ -81,7 +82,7 @@ def lines(num_envs: int, steps: int, state_only: bool, clock: Callable[[], float
         for worlds in (num_envs, None):
             (_, bare), *others = rates(name, worlds, config, steps if worlds else 10 * steps, clock).items()
             shares = "".join(f"   {adapter} {rate / bare:.0%}" for adapter, rate in others)
-            yield f"{label:16}{worlds or 1:6} × {bare:9,.0f} steps/s{shares}"
+            yield f"{label:18}{worlds or 1:6} × {bare:9,.0f} steps/s{shares}"
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -40,8 +40,8 @@ def test_training_with_stable_baselines3(capsys):
 def test_own_terms_reach_training_and_evaluation(tmp_path, forgetful):
     main, run, scores = main_of("own_terms"), tmp_path / "run", tmp_path / "scores"
     small = ["steps=32", "num_envs=4", "ppo.horizon=8", "images=false", "policy.network=dense", "imitation.share=0"]
-    main(["train", "--out", str(run), *small, "validation.episodes=1", "control_hz=5", "quality=fast"])
-    main(["eval", "--policy", str(run), "--maps", "pillars", "--seeds", "1", "--out", str(scores)])
+    main(["train", "--out", str(run), *small, "validation.episodes=1", "control_hz=5", "validation.video=false"])
+    main(["eval", "--policy", str(run), "--maps", "pillars", "--seeds", "1", "--wind", "0", "--out", str(scores)])
     assert "pillars" in (scores / "episodes.csv").read_text(encoding="utf-8")
 
     stored = yaml.safe_load((run / "config.yaml").read_text(encoding="utf-8"))
