@@ -1,5 +1,6 @@
 """Times each adapter beside the bare environment, on the very same flights."""
 
+import gc
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -65,6 +66,7 @@ def rates(
     batch.reset()
     contestants: dict[str, Stepper] = {"Env": batch.env.step, **steppers(name, num_envs, config)}
     spent = dict.fromkeys(contestants, 0.0)
+    gc.collect()  # or the full collection that setting up has made due, of about 0.15 s, falls on one of them
     for step in range(-WARM_UP_STEPS, steps):
         actions = rng.normal(0, SPREAD, batch.env.last_action.shape).astype(np.float32)
         command = torch.from_numpy(batch.command(actions))
