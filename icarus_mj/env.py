@@ -114,7 +114,7 @@ class Env:
     def __init__(self, cfg: EnvConfig, source: Source | None = None, blind: bool = False) -> None:
         cfg.task.check()
         self.cfg, self.dt_s, self.device = cfg, 1.0 / cfg.control_hz, resolve(cfg.device)
-        self._place = place = self.device if cfg.renderer == "builtin" else CPU  # of scenes: MuJoCo reads the host's
+        place = self.device if cfg.renderer == "builtin" else CPU  # of scenes and physics: MuJoCo reads the host's
         self.fleet = fleet = Fleet(cfg, cfg.num_envs, place)
         self._radius = fleet.airframe.radius
         self.source = source or endless(cfg.world, cfg.seed, radius=self._radius)
@@ -124,7 +124,7 @@ class Env:
         self._seen = Worlds(cfg.num_envs, place) if blind and cfg.images else self.worlds
         self.task = TASKS[cfg.task.name](cfg.task, self.worlds, self.device)
         self.renderer: Any = None
-        self._distance = swept_distance
+        self._distance: Any = swept_distance
         if cfg.renderer != "builtin":
             from icarus_mj.plain.referee import referee
 
@@ -191,16 +191,12 @@ class Env:
         """On the CPU it shares the array's memory."""
         return upload(array, self.device) if on_cuda(self.device) else torch.as_tensor(array)
 
-    def _there(self, array: Any) -> Any:
-        """As the renderer and the clearance queries take it."""
-        return upload(array, self._place) if on_cuda(self._place) else array
-
     def _known(self, ids: Ids | slice) -> _Known:
-        """Views of what the next step changes, if `ids` is a slice."""
-        rows = ids if isinstance(ids, slice) else self._tensor(ids)
-        readings, first = self._tensor(self.fleet.table[:, _READINGS]), self._tensor(self.steps[ids] == 0)
-        gates = self.task.gates_ahead(rows)
-        return _Known(readings[rows], self.last_action[rows], self.task.goal[rows], gates, self._clearance[rows], first)
+        """If `ids` is a slice, it holds views of what the next step changes."""
+        rows: Any = ids if isinstance(ids, slice) else self._tensor(ids)
+        readings = self._tensor(self.fleet.table[:, _READINGS])[rows].clone()  # users' terms must not reach the fleet
+        gates, first = self.task.gates_ahead(rows), self._tensor(self.steps[ids] == 0)
+        return _Known(readings, self.last_action[rows], self.task.goal[rows], gates, self._clearance[rows], first)
 
     def _states(self, known: _Known) -> Observation:
         task, sensed, readings = self.cfg.task, _sensed(known, "estimate"), known.readings
@@ -216,11 +212,9 @@ class Env:
     def _images(self, ids: Ids | slice) -> Observation:
         if not self.cfg.images:
             return {}
-        fleet, rows = self.fleet, ids if isinstance(ids, slice) else self._there(ids)
-        motion, delay_s = self._there(fleet.camera_motion)[rows], self._there(fleet.camera_latency)[rows]
-        view = self._all[ids], motion, self.steps[ids], delay_s
+        view = self._all[ids], self.fleet.camera_motion[ids], self.steps[ids], self.fleet.camera_latency[ids]
         frames = self.renderer.draw(self.cfg.camera, *view, segmentation=False)
-        return {"image": self._tensor(frames.rgb), "nearness": self._tensor(nearness(frames.depth, self._place))}
+        return {"image": self._tensor(frames.rgb), "nearness": self._tensor(nearness(frames.depth, self.worlds.device))}
 
     def _go_on(self, outcome: NDArray[np.int64]) -> tuple[Observation, Ended]:
         """Resets the worlds whose episodes ended. Returns every world's observation, and those episodes."""
@@ -258,20 +252,23 @@ class Env:
 
     def _transition(self, command: Tensor) -> Transition:
         fleet, path, time_s = self.fleet, self._tensor(self.fleet.path), self._tensor(self.steps * self.dt_s)
-        distance = self._tensor(self._distance(self.worlds, self._all, self._there(fleet.path), self.dt_s))
+        distance = self._tensor(self._distance(self.worlds, self._all, fleet.path, self.dt_s))
         readings = self._tensor(fleet.table[:, _READINGS])
         self._clearance[:] = clearance = distance - self._radius
         torch.minimum(self._min_clearance, self._clearance, out=self._min_clearance)
         self._path += path.diff(dim=1).norm(dim=-1).sum(1)
         progress = self.task.advance(path, time_s, self.dt_s)
         late = time_s + self.dt_s > self.task.time_limit + 1e-9
+        _, quat, vel_w, rate_b = readings[:, _AT["motion"]].float().split([3, 4, 3, 3], 1)
         return Transition(
             self.dt_s,
             (progress.target - path[:, 0]).norm(dim=1).float(),
             (progress.target - path[:, -1]).float(),
             progress.normal.float(),
             progress.passed,
-            *readings[:, _AT["motion"]].float().split([3, 4, 3, 3], 1)[1:],
+            quat,
+            vel_w,
+            rate_b,
             clearance_m=clearance,
             action_change=command - self.last_action,
             wind_m_s=readings[:, _AT["wind_w"]].norm(dim=-1).float(),
@@ -328,7 +325,7 @@ class Env:
         self.last_action[rows] = self.limits[2]
 
     def _room(self, ids: Ids, pos: NDArray[np.float64]) -> Tensor:
-        return self._tensor(swept_distance(self.worlds, ids, self._there(pos[:, None]))) - self._radius
+        return self._tensor(swept_distance(self.worlds, ids, pos[:, None])) - self._radius
 
 
 def _sensed(known: _Known, motion: str) -> Sensed:

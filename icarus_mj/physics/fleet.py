@@ -171,10 +171,10 @@ class Fleet:
         worlds, histories = words.view(WORLD)[:, 0], (self._commands, self._poses, self._path)
         worlds["key"] = keys = fork(keys, "fleet")
         worlds["draws"], worlds["benchmark"] = self._dealer.deal(ids, keys, wind_speed), wind_speed is not None
-        fresh = [np.zeros((len(ids), *history.shape[1:])) for history in histories]
-        start_episodes(self.hover_action, starts, doorways, worlds, *fresh, *self._constants, self._loop)
+        commands, poses, path = (np.zeros((len(ids), *history.shape[1:])) for history in histories)
+        start_episodes(self.hover_action, starts, doorways, worlds, commands, poses, path, *self._constants, self._loop)
         rows = upload(ids, self.device)
-        for whole, part in zip((self._words, *histories), (words, *fresh), strict=True):
+        for whole, part in zip((self._words, *histories), (words, commands, poses, path), strict=True):
             whole.index_copy_(0, rows, upload(part, self.device))
 
     def step(self, action: ArrayLike | Tensor) -> None:

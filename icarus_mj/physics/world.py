@@ -1,6 +1,7 @@
 """One world's record, and what happens to it around each of MuJoCo's steps."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -49,21 +50,19 @@ _FIELDS = np.dtype(
     ],
     align=True,
 )
+_LAYOUT: Any = _FIELDS.fields  # each field's type and offset
 
 
 def columns(first: str, last: str | None = None) -> slice:
     """Where a field, or a run of fields, lies when a world is seen as a row of 8-byte numbers."""
-    offsets, last = _FIELDS.fields or {}, last or first
-    return slice(offsets[first][1] // 8, (offsets[last][1] + _FIELDS[last].itemsize) // 8)
+    kind, offset = _LAYOUT[last or first]
+    return slice(_LAYOUT[first][1] // 8, (offset + kind.itemsize) // 8)
 
 
 DRAWS = columns("dynamics", "sensors")
 FIRST_WIND, AFTER_WIND = columns("wind").start - DRAWS.start, columns("wind").stop - DRAWS.start
 # `draws` is the three groups' memory once more, as one number for each of their rules.
-WORLD = np.dtype(
-    {**(_FIELDS.fields or {}), "draws": ((np.float64, DRAWS.stop - DRAWS.start), 8 * DRAWS.start)},  # type: ignore[call-overload]
-    align=True,
-)
+WORLD = np.dtype(_LAYOUT | {"draws": ((np.float64, DRAWS.stop - DRAWS.start), 8 * DRAWS.start)}, align=True)
 
 
 @scalar
