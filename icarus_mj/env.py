@@ -164,7 +164,7 @@ class Env:
 
     def sensed(self, ids: Ids | slice = EVERY) -> Sensed:
         """What the terms of `state` are made from."""
-        return _sensed(_Known(*(part.clone() for part in self._known(ids))), "estimate")
+        return _sensed(self._known(ids), "estimate")
 
     def observe(self, ids: Ids | slice = EVERY) -> Observation:
         return self._states(self._known(ids)) | self._images(ids)
@@ -192,11 +192,19 @@ class Env:
         return upload(array, self.device) if on_cuda(self.device) else torch.as_tensor(array)
 
     def _known(self, ids: Ids | slice) -> _Known:
-        """If `ids` is a slice, it holds views of what the next step changes."""
+        """Copies, since users' terms are given them."""
         rows: Any = ids if isinstance(ids, slice) else self._tensor(ids)
-        readings = self._tensor(self.fleet.table[:, _READINGS])[rows].clone()  # users' terms must not reach the fleet
-        gates, first = self.task.gates_ahead(rows), self._tensor(self.steps[ids] == 0)
-        return _Known(readings, self.last_action[rows], self.task.goal[rows], gates, self._clearance[rows], first)
+        readings, last_action, goal, clearance_m = (
+            each[rows].clone() if isinstance(rows, slice) else each.index_select(0, rows)
+            for each in (
+                self._tensor(self.fleet.table[:, _READINGS]),
+                self.last_action,
+                self.task.goal,
+                self._clearance,
+            )
+        )
+        first = self._tensor(self.steps[ids] == 0)
+        return _Known(readings, last_action, goal, self.task.gates_ahead(rows), clearance_m, first)
 
     def _states(self, known: _Known) -> Observation:
         task, sensed, readings = self.cfg.task, _sensed(known, "estimate"), known.readings
@@ -317,12 +325,13 @@ class Env:
             pos = pos.clip(self.worlds.bounds[ids, 0], self.worlds.bounds[ids, 1])
             yaw, vel = yaw + task.start_jitter_rad * draws[:, 3], vel + task.start_speed_m_s * draws[:, 4:]
         self.fleet.reset(ids, episodes.keys, pos, yaw, vel, episodes.wind_m_s, self.worlds.doorways[ids])
-        rows = self._tensor(ids)
-        self._clearance[rows] = self._min_clearance[rows] = self._room(ids, pos).double()
+        rows, room_m = self._tensor(ids), self._room(ids, pos).double()
         self.steps[ids] = 0
-        for total in (self._path, self._return):
-            total.index_fill_(0, rows, 0.0)
-        self.last_action[rows] = self.limits[2]
+        self._clearance.index_copy_(0, rows, room_m)
+        self._min_clearance.index_copy_(0, rows, room_m)
+        self._path.index_fill_(0, rows, 0.0)
+        self._return.index_fill_(0, rows, 0.0)
+        self.last_action.index_copy_(0, rows, self.limits[2].expand(len(ids), -1))
 
     def _room(self, ids: Ids, pos: NDArray[np.float64]) -> Tensor:
         return self._tensor(swept_distance(self.worlds, ids, pos[:, None])) - self._radius

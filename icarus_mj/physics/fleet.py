@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -173,9 +174,10 @@ class Fleet:
         worlds["draws"], worlds["benchmark"] = self._dealer.deal(ids, keys, wind_speed), wind_speed is not None
         commands, poses, path = (np.zeros((len(ids), *history.shape[1:])) for history in histories)
         start_episodes(self.hover_action, starts, doorways, worlds, commands, poses, path, *self._constants, self._loop)
-        rows = upload(ids, self.device)
+        there: Any = partial(upload, device=self.device) if on_cuda(self.device) else np.asarray  # which is quicker
+        rows = there(ids)
         for whole, part in zip((self._words, *histories), (words, commands, poses, path), strict=True):
-            whole.index_copy_(0, rows, upload(part, self.device))
+            self._given(whole)[rows] = there(part)
 
     def step(self, action: ArrayLike | Tensor) -> None:
         """Advances one control step under `action` (N, A), clipped to its limits. NaN diverges a world."""
