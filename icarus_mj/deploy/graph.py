@@ -20,9 +20,10 @@ from icarus_mj.tasks.race import RUN_OUT_M
 from icarus_mj.vehicle.actions import MODES
 from icarus_mj.vehicle.load import load_airframe
 
-OPSET = 18
+OPSET, FAR = 18, 1e6
+PLACES = ("position", "goal", "gates")  # these inputs are float64
 FRAMES = {
-    "world": "z up, right-handed; any origin and heading",
+    "world": "z up, right-handed",
     "body": "x forward, y left, z up",
     "heading": "the world's, turned about z so that x points where the nose does",
     "camera": "rows from the top, columns from the left; pixel centres at whole numbers, as in OpenCV",
@@ -51,7 +52,10 @@ def raw_inputs(env: Env, obs: Observation) -> dict[str, Tensor]:
     motion = {"position": sensed.pos, "attitude": sensed.quat, "velocity": sensed.vel_w, "rates": sensed.rate_b}
     rest = {"accelerometer": sensed.imu[:, :3], "gyro": sensed.imu[:, 3:], "goal": sensed.goal, "gates": sensed.gates}
     rest["last_action"] = sensed.last_action
-    inputs = {name: value.float().clone() for name, value in (motion | rest).items()}
+    inputs = {
+        name: value.to(torch.float64 if name in PLACES else torch.float32, copy=True)
+        for name, value in (motion | rest).items()
+    }
     return inputs | ({"image": obs["image"]} if "image" in obs else {})
 
 
@@ -68,25 +72,38 @@ class Whole(nn.Module):
         self.example = {name: torch.rand(1, *shape, generator=generator) for name, shape in shapes.items()}
         self.example["image"] = (255 * self.example["image"]).byte()
         self.example["attitude"] = nn.functional.normalize(self.example["attitude"])
+        self.example |= {name: self.example[name].double() for name in PLACES}
+        self._any_origin = not any(self._differs(self.example, origin) for origin in (FAR, -FAR))
         self.names = [name for name in INPUTS if self._uses(name)]
 
     def forward(self, *values: Tensor) -> tuple[Tensor, ...]:
         inputs = {name: torch.zeros_like(value) for name, value in self.example.items()}
         inputs |= zip(self.names, values, strict=True)
-        action, memory = self.actor.decide(inputs["image"], self._state(inputs), inputs["memory"])
+        # Single precision is too coarse far from the origin, and runtimes have few operators in double.
+        origin = inputs["position"] * self._any_origin
+        known = self._state(inputs, origin, torch.float32)
+        action, memory = self.actor.decide(inputs["image"], known, inputs["memory"])
         return (action, memory) if "memory" in self.names else (action,)
 
-    def _state(self, inputs: dict[str, Tensor]) -> Tensor:
-        estimate = torch.cat([inputs[name] for name in ("position", "attitude", "velocity", "rates")], 1)
-        imu = torch.cat([inputs["accelerometer"], inputs["gyro"]], 1)
-        return state(Sensed(estimate, imu, inputs["last_action"], inputs["goal"], inputs["gates"]), self._task)
+    def _state(self, inputs: dict[str, Tensor], origin: Tensor, dtype: torch.dtype) -> Tensor:
+        """With the world's origin moved to `origin` (1, 3)."""
+        moved = {"position": inputs["position"] - origin, "goal": inputs["goal"] - origin}
+        moved["gates"] = inputs["gates"] - nn.functional.pad(origin, (0, 3))
+        given = {name: value.to(dtype) for name, value in (inputs | moved).items()}
+        estimate = torch.cat([given[name] for name in ("position", "attitude", "velocity", "rates")], 1)
+        imu = torch.cat([given["accelerometer"], given["gyro"]], 1)
+        return state(Sensed(estimate, imu, given["last_action"], given["goal"], given["gates"]), self._task)
+
+    def _differs(self, inputs: dict[str, Tensor], origin: float = 0.0) -> bool:
+        at = self.example["position"].new_full((1, 3), origin)
+        usual, other = self._state(self.example, 0 * at, torch.float64), self._state(inputs, at, torch.float64)
+        return not torch.allclose(usual, other, rtol=0, atol=1e-7)
 
     def _uses(self, name: str) -> bool:
         if name in ("image", "memory"):
             return self.example[name].numel() > 0
         # NaN passes through arithmetic, and the extremes trip comparisons.
-        changed = (self.example | {name: self.example[name] + change} for change in (torch.nan, 1e6, -1e6))
-        return any(not torch.equal(self._state(inputs), self._state(self.example)) for inputs in changed)
+        return any(self._differs(self.example | {name: self.example[name] + by}) for by in (torch.nan, FAR, -FAR))
 
 
 def to_onnx(policy: Policy) -> onnx.ModelProto:

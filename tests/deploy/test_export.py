@@ -7,10 +7,11 @@ import pytest
 from icarus_mj import Env, InputError, generate, load_policy
 from icarus_mj.deploy import export
 from icarus_mj.deploy.exported import KEY, Exported
-from icarus_mj.deploy.graph import raw_inputs
+from icarus_mj.deploy.graph import Whole, raw_inputs
 from icarus_mj.episodes import Trial, assigned
 from icarus_mj.paths import ROOT
 from icarus_mj.policy.file import SHIPPED
+from icarus_mj.tasks.config import OBSERVATIONS
 
 
 @pytest.mark.parametrize("name", [*sorted(path.stem for path in SHIPPED.glob("*.pt")), "untrained"])
@@ -46,6 +47,23 @@ def test_the_file_takes_only_what_the_policy_uses_and_describes_it(exported, unt
     assert about["interface"] == load_policy("navigator").interface
     assert str(ROOT).encode() not in path.read_bytes()
     onnx.checker.check_model(path)
+
+
+def test_the_origin_may_be_far_away(exported):
+    model = Exported(exported("navigator"))
+    inputs = {name: np.full(entry["shape"][1:], 0.5) for name, entry in model.inputs.items()}
+    near, far = (model.step(inputs | {"position": [x, 0, 0], "goal": [x + 1.23, 0.1, 0]})[0] for x in (0, 5e6))
+    np.testing.assert_allclose(near, far, atol=1e-5)
+
+
+def test_a_users_term_may_depend_on_where_the_vehicle_is(monkeypatch):
+    policy = load_policy()
+    cfg = policy.env_config()
+    monkeypatch.setitem(OBSERVATIONS, "rates", lambda sensed, cfg: (sensed.pos > 3).to(sensed.pos))
+    whole = Whole(policy, cfg)
+    low, high = (whole.example | {name: whole.example[name] + z for name in ("position", "goal")} for z in (0, 5))
+    actions = [whole(*map(inputs.get, whole.names))[0] for inputs in (low, high)]
+    assert "rates" not in whole.names and (actions[0] - actions[1]).abs().max() > 1e-3
 
 
 def test_actions_stay_within_limits_on_wild_inputs(exported):
