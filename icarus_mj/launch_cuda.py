@@ -28,6 +28,7 @@ from icarus_mj.launch import STAND_IN, Device, Launcher, on_host
 from icarus_mj.tables import Table
 
 THREADS = 128  # of a block
+BOUNDS = THREADS, 4  # at least so many blocks fit a multiprocessor, to hide latency: at most 128 registers a thread
 H100 = (9, 0)
 _item: Any = None  # filled in by `Launcher.bound`
 
@@ -133,7 +134,7 @@ def _compile(launcher: Launcher, capability: tuple[int, int], signature: Any) ->
             gpu = SimpleNamespace(compute_capability=capability)
             with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: gpu):
                 thread, types = launcher.bound(_thread, _item=launcher.item), tuple(_numba_type(*signature))
-                text, _ = cuda.compile_ptx(thread, types, fastmath=True, cc=capability, launch_bounds=THREADS)
+                text, _ = cuda.compile_ptx(thread, types, fastmath=True, cc=capability, launch_bounds=BOUNDS)
             ptx.write_text(text, encoding="utf-8")
             options = core.LinkerOptions(arch="sm_{}{}".format(*capability))
             partial.write_bytes(

@@ -51,7 +51,6 @@ def test_items_run_in_the_simulator():
 
 
 @pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_items_run_on_a_gpu_in_the_order_of_the_current_stream():
     check_fall("cuda")
     with torch.cuda.stream(torch.cuda.Stream()):

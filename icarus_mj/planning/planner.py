@@ -172,6 +172,8 @@ def _fly(points: Array, pos: Array, vel: Array, commands: Array, t: float) -> Ar
     for axis in range(3):
         for k in range(points.shape[1]):
             points[axis, k] = centre[axis] + driven * commands[axis, k]
+    if points.shape[1] == 1:
+        return vec(points[:, 0]), ZERO
     return centre, driven * norm(vec(commands[:, 0]))
 
 

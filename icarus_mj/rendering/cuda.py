@@ -70,7 +70,7 @@ class CudaRenderer:
     def _shots(self, lens: Table, ids: Tensor, motion: Array, frame: Array, delay_s: Array) -> Table:
         device = self._device
         shots = Table.zeros(len(ids), pixels.SHOT, device)
-        views, time_s = shots["view"], placed(self._worlds.time_s, np.float64, device)[ids]
+        views, time_s = shots["body"], placed(self._worlds.time_s, np.float64, device)[ids]
         views.raw.view(torch.float32)[:, :13] = placed(motion, np.float32, device)
         views["world"][:], views["time_s"][:] = ids, (time_s - placed(delay_s, np.float64, device)).clamp(min=0)
         frames = placed(frame, np.int64, device).expand(len(ids)).contiguous()

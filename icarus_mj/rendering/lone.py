@@ -8,17 +8,22 @@ import types
 from functools import cache
 from typing import Any
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba.core.typing import signature
+from numba.extending import intrinsic
 
 from icarus_mj.jit import lean
 from icarus_mj.rendering.packets import is_dense
 from icarus_mj.rendering.rays import inverse_of
 from icarus_mj.rendering.scratch import at
-from icarus_mj.scalars import INF, ZERO, Array, Real, Vec, minus, put, times, vec
+from icarus_mj.scalars import INF, ZERO, Array, Real, Vec, along, minus, put, times, vec
 from icarus_mj.scene.tree import WIDTH, begin_search, push_sorted
 
 U64 = np.uint64
 GROUP = 4  # of a node's children, tested together. Vacant ones come last, and their groups are skipped.
+_HIGH = U64(3 * WIDTH)  # floats from a node's `low` to its `high`
 
 
 @cache
@@ -59,18 +64,16 @@ def next_part(tile: Array, tree: Array, farthest: Real, smallest: Real) -> int:
 @lean
 def _open(tile: Array, stack: Array, node: Array, far: Real, smallest: Real) -> None:
     """Stacks the children that the ray meets. Its signs say which faces it enters by, so a face costs one FMA."""
-    inverse, bottom = vec(tile.fastest), tile.size
-    start, pad = times(vec(tile.origin), inverse), (tile.pad, tile.pad, tile.pad)
-    slack = times(pad, (abs(inverse[0]), abs(inverse[1]), abs(inverse[2])))
-    early, late = (start[0] + slack[0], start[1] + slack[1], start[2] + slack[2]), minus(start, slack)
-    x, y, z = _faces(node, 0, inverse[0]), _faces(node, 1, inverse[1]), _faces(node, 2, inverse[2])
+    inverse, bottom, pad = vec(tile.fastest), tile.size, tile.pad
+    start, slack = times(vec(tile.origin), inverse), (abs(inverse[0]), abs(inverse[1]), abs(inverse[2]))
+    early, late = along(start, slack, pad), along(start, slack, -pad)
     first = U64(0)
     while first < U64(WIDTH) and node.low[0, first] < INF:
+        x, y, z = _faces(node, 0, first, inverse), _faces(node, 1, first, inverse), _faces(node, 2, first, inverse)
         for k in range(GROUP):
-            i = first + U64(k)
-            enter = minus(times((x[0][i], y[0][i], z[0][i]), inverse), early)
-            leave = minus(times((x[1][i], y[1][i], z[1][i]), inverse), late)
-            rank = max(max(enter[0], enter[1]), max(enter[2], tile.near))
+            enter = minus(times((x[0][k], y[0][k], z[0][k]), inverse), early)
+            leave = minus(times((x[1][k], y[1][k], z[1][k]), inverse), late)
+            i, rank = first + U64(k), max(max(enter[0], enter[1]), max(enter[2], tile.near))
             if rank <= min(min(leave[0], leave[1]), min(leave[2], far)) and not _small(node, i, smallest):
                 if tile.sorts:
                     push_sorted(stack.child, stack.square, bottom, tile.size, node.child[i], rank)
@@ -81,8 +84,23 @@ def _open(tile: Array, stack: Array, node: Array, far: Real, smallest: Real) -> 
 
 
 @lean
-def _faces(node: Array, axis: int, inverse: Real) -> tuple[Array, Array]:
-    return (node.high[axis], node.low[axis]) if inverse < ZERO else (node.low[axis], node.high[axis])
+def _faces(node: Array, axis: int, first: int, inverse: Vec) -> tuple[Array, Array]:
+    """Along an axis, where a ray enters the boxes of a group, and where it leaves them."""
+    flip = _HIGH if inverse[axis] < ZERO else U64(0)
+    return _group(node, U64(axis * WIDTH) + first + flip), _group(node, U64(axis * WIDTH) + first + _HIGH - flip)
+
+
+@intrinsic
+def _group(_: Any, node: Any, offset: Any) -> Any:
+    """The floats of a node from `offset` on, in one load. Numba cannot say that they are aligned to 16 bytes."""
+
+    def load(context: Any, builder: Any, typing: Any, args: Any) -> Any:
+        place = builder.gep(builder.bitcast(args[0], ir.FloatType().as_pointer()), [args[1]])
+        group = builder.load(builder.bitcast(place, ir.VectorType(ir.FloatType(), GROUP).as_pointer()), align=16)
+        floats = [builder.extract_element(group, ir.IntType(32)(k)) for k in range(GROUP)]
+        return context.make_tuple(builder, typing.return_type, floats)
+
+    return signature(numba.types.UniTuple(numba.float32, GROUP), node, offset), load
 
 
 @lean

@@ -24,7 +24,7 @@ from randomization.streams import mix
 
 SHOT = np.dtype(
     [
-        ("view", np.dtype(VIEW.descr, align=True)),
+        ("body", np.dtype(VIEW.descr, align=True)),  # Numba refuses a field named "view"
         ("mounted", MOUNTED),
         ("motion", "f4", (2, 3)),
         ("gain", "f4", (3,)),
@@ -40,7 +40,7 @@ _place_taps, _take_taps, _store_run = map(lone, (place_taps, take_taps, store_ru
 @per_item()
 def set_up(n: int, shots: Array, camera: Array, draws: Array, keys: Array, frames: Array) -> None:
     """Works out the rest of a shot from its view, but for the exposure."""
-    shot, view = shots[n], shots[n].view
+    shot, view = shots[n], shots[n].body
     view.seed = mix(keys[view.world], frames[n])
     mount(shot.mounted, view, camera[0], draws[view.world])
     vel, rate = motion_of(shot.mounted, view)
@@ -53,7 +53,7 @@ def draw_fast(i: int, tables: Array, dress: Array, shots: Array, out: Array) -> 
     """Items count the pixels of whole tiles, so that a warp's rays are 8 × 4 neighbours."""
     n, row, column = _locate(i, out[1])
     if row < U64(out[1].shape[1]) and column < U64(out[1].shape[2]):
-        tile, w = local(PIXEL), U64(shots[n].view.world)
+        tile, w = local(PIXEL), U64(shots[n].body.world)
         parts, nodes, patches, keys = rows_of(tables, w)
         shapes, wardrobe = (parts, (nodes, local(SEARCH)), patches, keys), wardrobe_of(dress, w)
         _see(tile, shots[n], shapes, wardrobe, False, (n, row, column), out)
@@ -66,7 +66,7 @@ def draw_fast(i: int, tables: Array, dress: Array, shots: Array, out: Array) -> 
 def draw_photo(i: int, tables: Array, dress: Array, shots: Array, out: Array) -> None:
     (n, row, column), (_, height, width) = _locate(i, out[1]), out[1].shape
     if row < U64(height) and column < U64(width):
-        tile, w = local(PIXEL), U64(shots[n].view.world)
+        tile, w = local(PIXEL), U64(shots[n].body.world)
         parts, nodes, patches, keys = rows_of(tables, w)
         shapes, wardrobe = (parts, (nodes, local(SEARCH)), patches, keys), wardrobe_of(dress, w)
         _see(tile, shots[n], shapes, wardrobe, True, (n, row, column), out)
@@ -76,14 +76,14 @@ def draw_photo(i: int, tables: Array, dress: Array, shots: Array, out: Array) ->
 
 @per_item()
 def expose(n: int, shots: Array, draws: Array, meter: bool, light: Array, count: int) -> None:
-    gain, shots[n].white = exposure_of(draws[shots[n].view.world], meter, light[n], count)
+    gain, shots[n].white = exposure_of(draws[shots[n].body.world], meter, light[n], count)
     put(shots[n].gain, gain)
 
 
 @per_item()
 def measure_blur(i: int, shots: Array, camera: Array, draws: Array, light: Array, depth: Array, blur: Array) -> None:
     n, k, tile = U64(i) // U64(depth.shape[1]), U64(i) % U64(depth.shape[1]), local(PIXEL)
-    blur[n, k] = _begin_run(tile, shots[n], camera[0], draws[shots[n].view.world], k, light[n], depth[n])
+    blur[n, k] = _begin_run(tile, shots[n], camera[0], draws[shots[n].body.world], k, light[n], depth[n])
 
 
 @per_item()
@@ -92,10 +92,10 @@ def develop(
 ) -> None:
     """`longest` holds the longest blur of each run of 64 pixels, which sets their number of taps as on the CPU."""
     n, k, tile = U64(i) // U64(depth.shape[1]), U64(i) % U64(depth.shape[1]), local(PIXEL)
-    shot, draw, spare = shots[n], draws[shots[n].view.world], (light.shape[1] - depth.shape[1]) // 2
+    shot, draw, spare = shots[n], draws[shots[n].body.world], (light.shape[1] - depth.shape[1]) // 2
     _begin_run(tile, shot, camera[0], draw, k, light[n], depth[n])
     _take_taps(tile, camera[0], light[n][spare:], longest[n, k // U64(PIXELS)], shot.white)
-    _store_run(tile, draw, vec(shot.gain), shot.view.seed, np.int64(k), rgb[n], depth[n])
+    _store_run(tile, draw, vec(shot.gain), shot.body.seed, np.int64(k), rgb[n], depth[n])
 
 
 @lean
@@ -135,13 +135,14 @@ def _see(tile: Array, shot: Array, shapes: Array, wardrobe: Array, photo: bool, 
         t = hit(kind, vec(part.half), eye_in(part, shapes[3], tile), into(columns(part.rot), ray))
         if t < depth and part.visible:
             nearest, depth = g, t
+    out[1][place] = depth
+    _load(tile, shot.mounted)  # again, so that it need not fill registers during the walk
     tile.part[0], tile.depth[0], tile.pixel[0] = nearest, depth, -1
     tile.texel[0], tile.side[0], tile.u[0], tile.v[0] = 0, ONE, ZERO, ZERO  # the sky too reads a texel
     if nearest >= 0:
         entry = local(SEEN)
         _notice(entry, tile, nearest, shapes, wardrobe, photo)
         _note_part(tile, entry, shapes, U64(1), photo)
-    out[1][place] = depth
     if len(out[2]):
         out[2][place] = tile.pixel[0]
 
