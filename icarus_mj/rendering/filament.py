@@ -5,7 +5,7 @@ import ctypes.util
 import math
 from functools import cache, lru_cache
 from os import PathLike
-from weakref import WeakSet
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -23,7 +23,9 @@ _DITHERING = "filament.dithering.type"
 SHADOW_TEXELS = 8  # along a shadow map's side, for each pixel along the picture's; fewer lose a lamp's shadows
 PIXELS_A_SHADOW = 32  # along the picture's side, for each of the nearest lamps that casts one
 _LIGHTS = mujoco.mjtLightType
-_SHOWN: "WeakSet[FilamentStage]" = WeakSet()  # the one stage whose geoms Filament holds
+# The model last drawn: its resources, scene, lights and geoms. Filament has no room for hundreds of scenes, and a
+# frame frees the materials of any that is not in it.
+_SHOWN: list[Any] = []
 
 
 class FilamentStage:
@@ -45,36 +47,34 @@ class FilamentStage:
         self.model = model = spec.compile()
         _require_flat_textures(model)
         self.data, self._resources = mujoco.MjData(model), mjrf.ModelResources(_context(), model)
-        self._scene = _context().create_scene(mjrf.SceneParams())
-        self._scene.configure_from_model(model)
-        self._lights, self._geoms = mjrf.ModelLights(self._scene, self._resources), None
         lamps = np.isin(model.light_type, [int(_LIGHTS.mjLIGHT_SPOT), int(_LIGHTS.mjLIGHT_POINT)])
         self._lamps = np.flatnonzero(lamps & model.light_castshadow.astype(bool))
         self._shadows = max(max(width, height) // PIXELS_A_SHADOW, 2)
-        self._request = request = mjrf.RenderRequest()
-        request.scene, request.viewport.width, request.viewport.height = self._scene, width, height
-        request.haze, request.shadows = False, photo  # haze is a white band along the horizon
-        request.headlight = bool(model.vis.headlight.active) and not model.light_intensity.any()
-        request.headlight_color, request.headlight_intensity = model.vis.headlight.diffuse, HEADLIGHT_LUX
+        self._size, self._photo = (width, height), photo
 
     def draw(self, eye: Eye) -> NDArray[np.uint8]:
         """Of the geoms where `data` has them."""
-        if self._geoms is None:
-            # A frame frees the materials of every scene that is not in it, and fails if their geoms still exist.
-            for other in _SHOWN:
-                other._geoms = None
+        if not _SHOWN or _SHOWN[0] is not self._resources:
             _SHOWN.clear()
-            _SHOWN.add(self)
-            self._geoms = mjrf.ModelRenderables(self._scene, self._resources)
-        self._lights.update(self.data)
-        self._geoms.update(self.data)
+            scene = _context().create_scene(mjrf.SceneParams())
+            scene.configure_from_model(self.model)
+            parts = mjrf.ModelLights(scene, self._resources), mjrf.ModelRenderables(scene, self._resources)
+            _SHOWN.extend([self._resources, scene, *parts])
+        _, scene, lights, geoms = _SHOWN
+        lights.update(self.data)
+        geoms.update(self.data)
         nearest = np.linalg.norm(self.data.light_xpos[self._lamps] - eye.pos, axis=1).argsort()
         for rank, lamp in enumerate(self._lamps[nearest].tolist()):
-            self._lights.get_light(lamp).set_cast_shadow(rank < self._shadows)
-        context, request, window = _context(), self._request, self._request.viewport
-        request.target = target = _target(window.width, window.height)
+            lights.get_light(lamp).set_cast_shadow(rank < self._shadows)
+
+        context, request, head = _context(), mjrf.RenderRequest(), self.model.vis.headlight
+        request.scene, request.target = scene, (target := _target(*self._size))
+        request.viewport.width, request.viewport.height = self._size
+        request.haze, request.shadows = False, self._photo  # haze is a white band along the horizon
+        request.headlight = bool(head.active) and not self.model.light_intensity.any()
+        request.headlight_color, request.headlight_intensity = head.diffuse, HEADLIGHT_LUX
         request.camera = mjrf.Camera(pos=eye.pos, forward=eye.axes[:, 0], up=eye.axes[:, 2], **eye.frustum)
-        image, read = np.zeros((window.height, window.width, 3), np.uint8), mjrf.ReadRequest(target=target)
+        image, read = np.zeros((*self._size[::-1], 3), np.uint8), mjrf.ReadRequest(target=target)
         read.set_buffer(image)
         context.wait_for_frame(context.render([request], [read]))
         return image
