@@ -25,8 +25,8 @@ from randomization.imaging import ImagingConfig
 from randomization.looks import LooksConfig
 from randomization.streams import Keys
 
-MAX_BYTES = 4 << 30  # of the stages that are kept. Any more are made anew for each frame.
-COPIES = 3  # of a model's bytes that a stage takes, with the graphics device's
+MAX_BYTES = 6 << 30  # of the stages that are kept. Any more are made anew for each frame.
+COPIES = 6  # of a model's bytes that a stage was seen to take, with Mesa's textures and buffers
 SMALL = 128  # pixels a side. Up to here spheres are coarser, and software rendering is fastest without threads.
 CROWDED = 200  # geoms
 GREY = 0.22  # the light that a frame's mean is brought to: about as bright as the built-in camera shows it
