@@ -13,8 +13,7 @@ from icarus_mj.tasks.frames import body_axes_h, heading, rotation, to_heading
 CRUISE_M_S, RACE_M_S = 2.65, 3.5
 # The planner's directions. Just past a sharp bend, the way on can lie outside a policy's 90° view.
 FAN = CameraConfig(width=96, height=48, fovy=70, lens="fisheye")
-ONTO_AXIS = 2.5  # m/s toward a gate's axis, for each metre off it
-DAMPING = 0.5  # of the velocity's error, added to the command
+AIM_PAST_M, LEAD_IN_M, BESIDE_M = 0.2, 1.2, 2.0  # from a gate's centre
 
 
 def straight(env: Env) -> Controller:
@@ -30,18 +29,19 @@ def straight(env: Env) -> Controller:
 
 
 def planner(env: Env) -> Controller:
-    """Knows the scene and the true state. On a track it follows the gates' axes, and avoids nothing else."""
+    """Knows the scene and the true state. On a track it lines up with each gate's axis, and avoids nothing else."""
     return _along_axes(env) if env.cfg.task.name == "race" else _round_obstacles(env)
 
 
 def _round_obstacles(env: Env) -> Controller:
     adviser = Planner(env.worlds, env.fleet.airframe.radius, CRUISE_M_S)
-    directions = torch.nn.functional.normalize(cell_rays(FAN, 4).flatten(0, 1), dim=1).to(env.device)
+    directions = torch.nn.functional.normalize(cell_rays(FAN, 4).flatten(0, 1), dim=1).to(env.worlds.device)
 
     def act(obs: Observation) -> Tensor:
         advice = adviser.advise(directions, env.fleet.pos, env.fleet.quat, env.fleet.vel_w)
         best, up_b = advice.regret.argmin(1, keepdim=True), rotation(_true(env, "quat"))[:, 2]
-        velocity_h = (directions[best].double() @ body_axes_h(up_b))[:, 0] * advice.speed.gather(1, best)
+        velocity_h = (directions[best].double() @ body_axes_h(up_b.to(best.device)))[:, 0]
+        velocity_h *= advice.speed.gather(1, best)
         return torch.cat([velocity_h, advice.yaw_rate.gather(1, best)], 1)
 
     return act
@@ -53,9 +53,12 @@ def _along_axes(env: Env) -> Controller:
         offset = centre - _true(env, "pos")
         ahead = (offset * normal).sum(1, keepdim=True)
         aside = offset - ahead * normal
-        onward = RACE_M_S * (ahead.clamp(min=0) / 4 + 1 - 3 * aside.norm(dim=1, keepdim=True)).clamp(-0.3, 1)
-        wanted_w = onward * normal + ONTO_AXIS * aside / aside.norm(dim=1, keepdim=True).clamp(min=1)
-        return _command(wanted_w + DAMPING * (wanted_w - _true(env, "vel_w")), _true(env, "quat"))
+        off = aside.norm(dim=1, keepdim=True)
+        # It aims short of the gate by as much as it is off the axis. From behind, it first goes back beside the frame.
+        lined_up = offset + (AIM_PAST_M - off.clamp(max=LEAD_IN_M)) * normal
+        going_back = aside * (1 - BESIDE_M / off.clamp(min=1e-6)) - LEAD_IN_M * normal
+        way_w = torch.where(ahead > 0, lined_up, going_back)
+        return _command(RACE_M_S * torch.nn.functional.normalize(way_w, dim=1), _true(env, "quat"))
 
     return act
 

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -24,8 +25,8 @@ OUTCOME_COLORS = {"success": "#009e73", "collision": "#d55e00", "timeout": "#e69
 OTHER_COLOR, TARGET_COLOR = "#cc79a7", "#0072b2"
 PLAN_SIZE = 720, 300
 SCALE_M = 5
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "report", "text.parse_math": False, "text.usetex": False}
-_STYLE |= {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}  # type: ignore[dict-item]
+_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "report", "text.parse_math": False, "text.usetex": False}
+_STYLE |= {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
 
 
 @matplotlib.rc_context(_STYLE)

@@ -26,8 +26,8 @@ from randomization.imaging import ImagingConfig
 JOURNAL, LOCK = "progress.jsonl", ".lock"
 _ROW = "[0-9]" * 6
 # All that a suite writes. Nothing else in the folder is ever touched.
-OURS = ("summary.json", "episodes.csv", "stress.csv", "tables.md", "tables.tex", "report.html", JOURNAL)
-OURS += (f"trajectories/{_ROW}.csv", f"videos/{_ROW}-*.mp4")  # type: ignore[assignment]
+WRITTEN = ["summary.json", "episodes.csv", "stress.csv", "tables.md", "tables.tex", "report.html", JOURNAL]
+WRITTEN += [f"trajectories/{_ROW}.csv", f"videos/{_ROW}-*.mp4"]
 _RECORDS = {name: Sampler(group, 0).values.dtype for name, group in (GROUPS | {"imaging": ImagingConfig}).items()}
 # The shape of each randomised value, by its config key.
 DRAWS = {f"{group}.{name}": record[name].shape for group, record in _RECORDS.items() for name in record.names or ()}
@@ -35,24 +35,27 @@ DRAWS = {f"{group}.{name}": record[name].shape for group, record in _RECORDS.ite
 
 @contextmanager
 def claimed(folder: Path, digest: str, total: int, overwrite: bool) -> Iterator[Journal]:
-    """The folder's journal, for this process alone. It is removed once the block has ended well."""
+    """The folder's journal, for this process alone. It is kept only if it holds part of a suite."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / LOCK, blocking=False).acquire()
     except Timeout:
         raise InputError(f"{folder}: another suite is writing there") from None
     with lock:
+        journal, finished = None, False
         try:
             _make_room(folder, digest, overwrite)
-            with closing(Journal(folder / JOURNAL, digest, total)) as journal:
+            with closing(journal := Journal(folder / JOURNAL, digest, total)):
                 yield journal
-            (folder / JOURNAL).unlink()
+            finished = True
         finally:
+            if journal and (finished or not journal.done.any()):
+                (folder / JOURNAL).unlink()
             (folder / LOCK).unlink(missing_ok=True)
 
 
 def _make_room(folder: Path, digest: str, overwrite: bool) -> None:
-    found = [path for pattern in OURS for path in folder.glob(pattern)]
+    found = [path for pattern in WRITTEN for path in folder.glob(pattern)]
     unfinished = (folder / JOURNAL).exists() and (folder / JOURNAL).stat().st_size > 0
     if overwrite:
         for path in found:

@@ -17,6 +17,7 @@ from eval import maps
 from eval.pilots import BASELINES, Entrant, load_pilot
 from eval.request import AGAINST, BLIND, OURS, RENDERERS, Request
 from eval.stress import AXES
+from icarus_mj.devices import CPU, resolve
 from icarus_mj.env import EnvConfig
 from icarus_mj.episodes import Trial, require_flyable
 from icarus_mj.errors import InputError
@@ -107,26 +108,25 @@ class Schedule:
 
     def replay(self, job: Job, row: int) -> str:
         """The shell command that films an episode."""
-        case, renderer = job.case(row), self.request.renderer
+        case, renderer = job.case(row), self.request.renderer or ""
         words = ["--policy", _as_value(job.entry.entrant.name), "--maps", _as_value(case.scene.name)]
         words += ["--seed", str(case.seed), "--wind", repr(case.wind).removesuffix(".0")]
-        words += ["--renderer", renderer] * bool(renderer) + ["--blind"] * job.entry.blind  # type: ignore[list-item]
-        settings = [setting for setting in job.settings if setting not in RENDERERS.get(renderer or "", ())]
+        words += ["--renderer", renderer] * bool(renderer) + ["--blind"] * job.entry.blind
+        settings = [setting for setting in job.settings if setting not in RENDERERS.get(renderer, ())]
         return shlex.join(["python", "-m", "eval.video", *words, *settings])
 
     def digest(self) -> str:
         """Changes with whatever could change an episode, as far as that can be known."""
         total = hashlib.sha256(repr((versions(), self.request.trajectories)).encode())
-        scenes, files = {}, {}
+        scenes: dict[str, Scene] = {}
         for job in self.jobs + self.stress_jobs:
             conditions = dataclasses.replace(job.cfg, num_envs=1), load_airframe(job.cfg.airframe), job.winds, job.seeds
             names = [(group, scene.name) for group, scene in job.maps]
             total.update(repr((job.entry.name, job.entry.team, job.entry.blind, conditions, names)).encode())
             scenes |= {scene.name: scene for _, scene in job.maps}
-            files[job.entry.entrant.path] = None
         for scene in scenes.values():
             total.update(maps.checksum(scene))
-        for path in [*files, *map(Path, scenes)]:
+        for path in [*(job.entry.entrant.path for job in self.jobs), *map(Path, scenes)]:
             total.update(path.read_bytes() if path and path.is_file() else b"")
         return total.hexdigest()[:16]
 
@@ -174,7 +174,7 @@ class Schedule:
         cfg = entry.entrant.env_config(settings)
         if stress is None:
             _require_repeatable(cfg)
-        if cfg.images and cfg.device == "cpu" and not any(each.startswith("num_envs=") for each in settings):
+        if cfg.images and resolve(cfg.device) == CPU and not any(each.startswith("num_envs=") for each in settings):
             cfg.num_envs = CPU_WORLDS
         job = Job(entry, settings, cfg, scenes, winds, seeds, self.total, stress)
         self.total += len(job.rows)

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -16,7 +17,10 @@ from filelock import FileLock
 
 from eval import bench, scoring, suite, video
 from eval.journal import Journal
-from icarus_mj import load_policy
+from eval.request import Request
+from eval.schedule import Schedule
+from icarus_mj import Env, load_policy
+from icarus_mj.episodes import assigned
 from icarus_mj.paths import ROOT
 
 SHORT = '<custom><numeric name="time_limit" data="1.5"/></custom>'
@@ -149,13 +153,13 @@ def test_an_interrupted_suite_goes_on_and_other_results_are_safe(monkeypatch, ca
 
 
 def test_two_ranks_give_the_same_files_as_one_process():
-    words = [*STRAIGHT, "--trajectories"]
+    words = [*STRAIGHT, "--trajectories", "device=cpu"]
     score(*words, out="one")
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]
     launch += ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "-m", "eval.suite", *words, "--out", "two"]
     more = {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
     said = subprocess.run(launch, env=os.environ | more, check=True, capture_output=True, text=True).stdout
-    assert said.count("device: cpu, in each of 2 processes") == 1
+    assert said.count("device: cpu") == 1 and "in each of 2 processes" in said
     for name in ("episodes.csv", "summary.json", "trajectories/000028.csv", "trajectories/000029.csv"):
         assert Path("one", name).read_bytes() == Path("two", name).read_bytes()
 
@@ -168,6 +172,7 @@ def test_users_controllers_are_scored_and_methods_are_compared(capsys):
     assert (summary["episodes"], summary["renderer"], summary["standard"]) == (5, "fast", False)
     assert [summary["comparisons"][0][key] for key in ("success_difference", "only_a", "only_b")] == [1, 5, 0]
     assert "must return an array" in refused(capsys, "--policy", "mine.py:nothing", *words, "--out", "other")
+    assert not list(Path("other").iterdir())  # so that the mended controller may use the folder
 
 
 def test_each_stress_curve_varies_its_own_quantity():
@@ -185,6 +190,22 @@ def test_each_stress_curve_varies_its_own_quantity():
         column, unit = columns[row["stress"]]
         assert float(row[column]) == pytest.approx(unit * float(row["value"]))
     assert max(point["value"] for point in summary["stress"] if point["axis"] == "wind") == 10
+
+
+@pytest.mark.parametrize("renderer", ["photo", "fast"])
+def test_less_light_gives_darker_images(renderer):
+    schedule = Schedule(Request(["mine.py:ahead"], ["maps/wall.xml"], renderer=renderer, stress=["light"]))
+    jobs = [job for job in schedule.stress_jobs if job.stress[1] in (-4, 0)]
+    envs = (Env(replace(job.cfg, num_envs=1), assigned([job.trial(job.first)], 1, "test")) for job in jobs)
+    dim, usual = (env.reset()["image"].float().mean() for env in envs)
+    assert dim < 0.6 * usual
+
+
+def test_the_density_curve_flies_denser_maps_that_replay_by_name():
+    schedule = Schedule(Request(["straight"], ["spheres-easy/3"], stress=["density"], stress_episodes=1))
+    counts = [len(job.maps[0][1].geoms) for job in schedule.stress_jobs]
+    assert np.diff(counts) == pytest.approx(50, abs=10) and len(counts) == 4
+    assert "--maps spheres-easy/x2/3 " in schedule.replay(schedule.stress_jobs[-1], schedule.total - 1)
 
 
 def test_the_report_keeps_names_as_text_and_its_commands_replay(capsys):
@@ -250,7 +271,8 @@ def test_bad_input_gets_one_line_and_leaves_nothing(write_map, capsys, words, me
     write_map('<geom size="1" pos="0 0 0.4"/>', name="buried.xml")
     write_map(name="dot.xml", goal='pos="6 0 1"')
     write_map('<geom size="1" pos="6 0 1.5"/>', name="sunk.xml")
-    assert message in refused(capsys, *words) and not Path("results").exists()
+    quick = [] if "--policy" in words or "camera.width=32" in words or "track-easy/0" in words else STRAIGHT[:2]
+    assert message in refused(capsys, *quick, *words) and not Path("results").exists()
 
 
 def test_the_benchmark_refuses_a_missing_map(capsys):
