@@ -32,7 +32,8 @@ class Table:
 
     def __getitem__(self, name: str) -> Any:
         """A view of a field: a tensor, or a table if the field holds records."""
-        field, offset = self.dtype[name], (self.dtype.fields or {})[name][1]
+        assert self.dtype.fields, "only records have fields"
+        field, offset = self.dtype[name], self.dtype.fields[name][1]
         raw = self.raw[..., offset : offset + field.itemsize].unflatten(-1, (*field.shape, field.base.itemsize))
         return Table(raw, field.base) if field.base.names else raw.view(getattr(torch, field.base.name))[..., 0]
 
@@ -87,7 +88,7 @@ def upload(values: Any, device: Device, dtype: torch.dtype | None = None) -> Ten
     """A tensor on `device`, from a tensor or as a copy of an array. It does not wait for the GPU's queue to empty."""
     if isinstance(values, Tensor):
         return values.to(device, dtype)
-    source = torch.from_numpy(np.require(values, requirements="CW"))
+    source = torch.from_numpy(np.require(values, requirements=("C", "W")))
     # A copy from page-locked memory joins the queue, and torch keeps that memory until it is done.
     staged = torch.empty(source.shape, dtype=dtype or source.dtype, pin_memory=torch.device(device).type == "cuda")
     return staged.copy_(source).to(device, non_blocking=True)

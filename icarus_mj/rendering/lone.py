@@ -18,7 +18,7 @@ from icarus_mj.jit import lean
 from icarus_mj.rendering.packets import is_dense
 from icarus_mj.rendering.rays import inverse_of
 from icarus_mj.rendering.scratch import at
-from icarus_mj.scalars import INF, ZERO, Array, Real, Vec, along, minus, put, times, vec
+from icarus_mj.scalars import INF, ZERO, Array, Int, Real, Vec, along, minus, put, times, vec
 from icarus_mj.scene.tree import WIDTH, begin_search, push_sorted
 
 U64 = np.uint64
@@ -84,7 +84,7 @@ def _open(tile: Array, stack: Array, node: Array, far: Real, smallest: Real) -> 
 
 
 @lean
-def _faces(node: Array, axis: int, first: int, inverse: Vec) -> tuple[Array, Array]:
+def _faces(node: Array, axis: int, first: Int, inverse: Vec) -> tuple[Array, Array]:
     """Along an axis, where a ray enters the boxes of a group, and where it leaves them."""
     flip = _HIGH if inverse[axis] < ZERO else U64(0)
     return _group(node, U64(axis * WIDTH) + first + flip), _group(node, U64(axis * WIDTH) + first + _HIGH - flip)
@@ -104,7 +104,7 @@ def _group(_: Any, node: Any, offset: Any) -> Any:
 
 
 @lean
-def _small(node: Array, i: int, smallest: Real) -> bool:
+def _small(node: Array, i: Int, smallest: Real) -> bool:
     if smallest == ZERO:
         return False
     x, y, z = minus(at(node.high, i), at(node.low, i))

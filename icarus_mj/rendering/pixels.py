@@ -53,7 +53,7 @@ def draw_fast(i: int, tables: Array, dress: Array, shots: Array, out: Array) -> 
     """Items count the pixels of whole tiles, so that a warp's rays are 8 × 4 neighbours."""
     n, row, column = _locate(i, out[1])
     if row < U64(out[1].shape[1]) and column < U64(out[1].shape[2]):
-        tile, w = local(PIXEL), U64(shots[n].body.world)
+        tile, w = local(PIXEL), shots[n].body.world
         parts, nodes, patches, keys = rows_of(tables, w)
         shapes, wardrobe = (parts, (nodes, local(SEARCH)), patches, keys), wardrobe_of(dress, w)
         _see(tile, shots[n], shapes, wardrobe, False, (n, row, column), out)
@@ -66,7 +66,7 @@ def draw_fast(i: int, tables: Array, dress: Array, shots: Array, out: Array) -> 
 def draw_photo(i: int, tables: Array, dress: Array, shots: Array, out: Array) -> None:
     (n, row, column), (_, height, width) = _locate(i, out[1]), out[1].shape
     if row < U64(height) and column < U64(width):
-        tile, w = local(PIXEL), U64(shots[n].body.world)
+        tile, w = local(PIXEL), shots[n].body.world
         parts, nodes, patches, keys = rows_of(tables, w)
         shapes, wardrobe = (parts, (nodes, local(SEARCH)), patches, keys), wardrobe_of(dress, w)
         _see(tile, shots[n], shapes, wardrobe, True, (n, row, column), out)
