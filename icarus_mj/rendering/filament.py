@@ -19,7 +19,7 @@ from icarus_mj.scene.mjcf_custom import move_bodies
 from icarus_mj.scene.mjcf_lights import EXPOSURE
 
 HEADLIGHT_LUX = 150_000.0  # MuJoCo's default, for models without photometric lights
-_DITHERING = "filament.dithering.type"
+_DITHERING, _OCCLUSION = "filament.dithering.type", "filament.ao.enabled"
 SHADOW_TEXELS = 8  # along a shadow map's side, for each pixel along the picture's; fewer lose a lamp's shadows
 PIXELS_A_SHADOW = 32  # along the picture's side, for each of the nearest lamps that casts one
 _LIGHTS = mujoco.mjtLightType
@@ -29,7 +29,7 @@ _SHOWN: list[Any] = []
 
 
 class FilamentStage:
-    """A model on the graphics device. Unless it is a `photo`, it has no shadows or ambient occlusion."""
+    """A model on the graphics device. Unless it is a `photo`, it has no shadows."""
 
     DETAILS = True  # it reads maps of normals, roughness and metal
 
@@ -40,8 +40,8 @@ class FilamentStage:
 
     def __init__(self, spec: mujoco.MjSpec, width: int, height: int, photo: bool) -> None:
         spec.visual.quality.shadowsize, spec.visual.quality.numquads = SHADOW_TEXELS * max(width, height, 64), 1
-        if not photo:
-            spec.add_numeric(name="filament.ao.enabled", size=1, data=[0.0])
+        if not spec.numeric(_OCCLUSION):
+            spec.add_numeric(name=_OCCLUSION, size=1, data=[0.0])  # on Mesa's Vulkan it leaks 1.4 MB a frame
         if not spec.text(_DITHERING):
             spec.add_text(name=_DITHERING, data="none")  # it would differ from one run to the next
         self.model = model = spec.compile()
@@ -98,6 +98,8 @@ def render_filament(
     spec = mujoco.MjSpec.from_file(str(path))
     exposure = spec.numeric(EXPOSURE) or spec.add_numeric(name=EXPOSURE, size=1, data=[0.0])
     exposure.data = [exposure.data[0] + stops]
+    if not spec.numeric(_OCCLUSION):  # a few stills can afford it
+        spec.add_numeric(name=_OCCLUSION, size=1, data=[1.0])
     try:
         stage = FilamentStage(spec, width, height, photo=True)
     except InputError as error:

@@ -1,5 +1,8 @@
 import ctypes.util
 import dataclasses
+import re
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -103,3 +106,14 @@ def test_without_egl_or_any_setting_osmesa_is_found(monkeypatch, tmp_path):
     for name in ("MUJOCO_GL", "PYOPENGL_PLATFORM"):
         monkeypatch.delenv(name, raising=False)
     assert opengl.back_end() == "osmesa"
+
+
+@both
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_does_not_grow_with_frames(write_map, name):
+    cfg, renderer = stage(name, [load_map(write_map('<geom size="1" pos="3 0 1"/>'))] * 2)
+    megabytes = []
+    for frames in (10, 150):
+        renderer.draw(cfg.camera, np.arange(frames) % 2, POSE.repeat(frames, 0))
+        megabytes.append(int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024)
+    assert megabytes[1] - megabytes[0] < 40
