@@ -88,7 +88,7 @@ def _hoops(key: np.uint64, number: int) -> Course:
         ring = trimesh.creation.torus(rng.uniform(0.7, 1.0), rng.uniform(0.02, 0.2), 16, 6)
         ring.apply_transform(trimesh.transformations.euler_matrix(0, np.pi / 2, rng.uniform(-0.5, 0.5)))
         rings.append(ring.apply_translation([x, rng.uniform(-0.2, 0.2), 1.5 + rng.uniform(-0.2, 0.2)]))
-    mesh = trimesh.util.concatenate(rings)
+    mesh: Any = trimesh.util.concatenate(rings)
     asset = f'<mesh name="it" vertex="{_words(mesh.vertices)}" face="{_words(mesh.faces)}"/>'
     scene = _map(asset, '<geom type="mesh" mesh="it"/>')
     return Course(scene, lambda points: float(trimesh.proximity.closest_point(mesh, points)[1].min()))
