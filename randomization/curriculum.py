@@ -31,7 +31,16 @@ def _wind(name: str, speeds: list[float], gust: float, field_speed: float) -> St
     )
 
 
+def _gates(count: int, spacing_m: list[float], turn_deg: float) -> Stage:
+    settings = {"gates": count, "spacing_m": spacing_m, "turn_deg": turn_deg}
+    return Stage(f"{count} gates within {turn_deg}°", [f"world.track.{key}={value}" for key, value in settings.items()])
+
+
+_GATES = [_gates(3, [5, 5], 0), _gates(5, [5, 5], 30), _gates(10, [4, 8], 45)]
+_SLALOM = Stage("slalom of 45°", [*_GATES[-1].overrides, "world.track.shape=slalom"])
 PRESETS = {
+    "gates": _GATES,
+    "turns": [*_GATES, _SLALOM, _gates(10, [4, 8], 60), _gates(10, [4, 8], 90)],
     "none": [Stage("all")],
     "wind": [
         _wind("calm", [0.0], gust=0.0, field_speed=0.0),

@@ -7,10 +7,11 @@ from icarus_mj.env import EnvConfig
 from icarus_mj.errors import InputError
 from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.policy.actor import PolicyConfig
+from icarus_mj.policy.finder import MOTION
 from icarus_mj.policy.heads import CELL
 from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
 from randomization.curriculum import Curriculum, CurriculumConfig
-from train.imitation import ImitationConfig
+from train.imitation import PLANNER, ImitationConfig
 from train.objective import PpoConfig
 from train.optimizer import OPTIMIZERS
 from train.validation import ValidationConfig
@@ -51,7 +52,11 @@ class TrainConfig(EnvConfig):
             raise ValueError("policy.memory needs policy.network=dense")
         if self.imitation.share and network == "dense":
             raise ValueError("imitation.share must be 0 with policy.network=dense, which learns by PPO alone")
-        if self.imitation.share and not self.action.startswith("velocity"):
+        if network == "finder" and not (self.images and self.task.observations[: len(MOTION)] == MOTION):
+            raise ValueError(f"policy.network=finder needs images, and task.observations that begin with {MOTION}")
+        if self.imitation.share and (network == "finder") == (self.imitation.teacher == PLANNER):
+            raise ValueError("imitation.teacher must be a policy for policy.network=finder, and the planner otherwise")
+        if self.imitation.share and network == "cells" and not self.action.startswith("velocity"):
             raise ValueError(f"imitation.share must be 0 with action={self.action}: the planner commands velocities")
         if self.imitation.share and (self.curriculum.stages or self.curriculum.preset != "none"):
             raise ValueError("imitation.share must be 0 with a curriculum, which follows PPO's episodes")

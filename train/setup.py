@@ -13,6 +13,7 @@ from icarus_mj.policy.file import LAST, Policy, load_policy
 from icarus_mj.scene.generators import NAMES
 from icarus_mj.vehicle.load import airframe_names
 from train.config import TrainConfig, stage_configs
+from train.imitation import PLANNER
 
 PRESETS = ASSETS / "presets"
 RESUMABLE = (
@@ -51,6 +52,7 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
     cfg.extends = ""  # a run's config.yaml is whole
     stage_configs(cfg)
     cfg.airframe = _absolute(cfg.airframe, airframe_names())
+    cfg.imitation.teacher = _absolute(cfg.imitation.teacher, [PLANNER])
     cfg.looks.folders = [_absolute(folder) for folder in cfg.looks.folders]
     mix: dict[str, float] = {}
     for name, weight in cfg.world.mix.items():

@@ -18,7 +18,8 @@ from randomization.streams import episode_keys
 from train.config import TrainConfig
 from train.critic import Critic, critic_input
 from train.figures import flight_figures
-from train.imitation import Teacher
+from train.gate_teacher import GateTeacher
+from train.imitation import PLANNER, Teacher
 from train.objective import nearness_loss, ppo_loss
 from train.optimizer import Optimizer
 from train.planner_teacher import PlannerTeacher
@@ -46,7 +47,8 @@ class Trainer:
         self._pretrained = bool(init or self.imitation_updates)
         self._teacher: Teacher | None = None
         if self.imitation_updates:
-            self._teacher = PlannerTeacher(cfg.imitation, cfg, self.actor)
+            teacher = PlannerTeacher if cfg.imitation.teacher == PLANNER else GateTeacher
+            self._teacher = teacher(cfg.imitation, cfg, self.actor)
         self._actor_optimizer = Optimizer(self.actor, cfg.optimizer)
         self._critic_optimizer = Optimizer(self.critic, cfg.optimizer)
         self._anchor = copy.deepcopy(self.actor)  # the policy as it was before PPO

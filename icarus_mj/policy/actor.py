@@ -15,7 +15,7 @@ BATCH = 64  # of `act`
 
 @dataclass
 class PolicyConfig:
-    network: str = field(default="cells", metadata={"choices": ("cells", "dense")})
+    network: str = field(default="cells", metadata={"choices": ("cells", "dense", "finder")})
     channels: int = field(default=32, metadata={"min": 1, "max": 512})
     blocks: int = field(default=3, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
     summary: int = field(default=64, metadata={"min": 1, "max": 4096})  # the features of the whole view

@@ -1,4 +1,4 @@
-"""The network that steers through clutter.
+"""The network that looks at an image cell by cell.
 
 Convolutions describe each 8×8 cell of the image. One small network then judges every cell, from that
 description, a summary of the whole view and the vehicle's state, and the cell's direction. What is learned
@@ -27,15 +27,15 @@ def split_cells(grid: Tensor) -> Tensor:
     return grid.unflatten(2, (-1, PARTS)).unflatten(1, (-1, PARTS)).transpose(2, 3).flatten(3).flatten(1, 2)
 
 
-class CellActor(Actor):
-    """`limits` (3, A) are the lowest action, the highest, and the one that hovers."""
+class CellNetwork(Actor):
+    """Gives `answers` numbers for each cell. `known` numbers of the state go into the summary."""
 
     directions_b: Tensor
 
-    def __init__(self, cfg: PolicyConfig, camera: CameraConfig, action: str, limits: Tensor, states: int) -> None:
+    def __init__(self, cfg: PolicyConfig, camera: CameraConfig, states: int, known: int, answers: int) -> None:
         super().__init__(cfg, states)
         rays = cell_rays(camera)
-        cells, actions = rays.shape[0] * rays.shape[1], limits.shape[1]
+        cells = rays.shape[0] * rays.shape[1]
         self.register_buffer("directions_b", to_body(rays.flatten(0, 1), camera), persistent=False)
         self.edges = edges.Edges()
         self.stem = nn.Conv2d(edges.CHANNELS, cfg.channels, 4, stride=2, padding=1, bias=False)
@@ -43,41 +43,50 @@ class CellActor(Actor):
         self.orient = nn.Linear(GEOMETRY, cfg.channels, bias=False)
         self.blocks = nn.ModuleList(nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks))
         self.narrow = nn.Linear(cfg.channels, NARROW, bias=False)
-        self.gather = nn.Linear(cells * NARROW + states, cfg.summary)
+        self.gather = nn.Linear(cells * NARROW + known, cfg.summary)
         self.think = nn.Linear(cfg.summary, cfg.summary)
         self.scatter = nn.Linear(cfg.summary, cells * NARROW)
         self.broadcast = nn.Linear(cfg.summary, cfg.hidden)
         self.judge = nn.Linear(cfg.channels + NARROW + GEOMETRY, cfg.hidden, bias=False)
         self.refine = nn.Linear(cfg.hidden, cfg.hidden)
-        self.output = nn.Linear(cfg.hidden, 1 + actions + PARTS**2)
+        self.output = nn.Linear(cfg.hidden, answers)
         self.output.weight.data *= 0.1
         self.output.bias.data.zero_()
         for layer in (self.orient, self.judge):  # stored by columns, their gradients take a faster product
             layer.weight.data = layer.weight.data.T.contiguous().T
-        self.mirrors = action.startswith("velocity") and camera.symmetric
-        self.head = (
-            Steering(limits, cfg.log_std, camera) if action.startswith("velocity") else Head(limits, cfg.log_std)
-        )
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def perceive(self, image: Tensor) -> Tensor:
         return self.edges(image)
 
-    def forward(self, seen: Tensor, state: Tensor, memory: Tensor | None = None, first: Tensor | None = None) -> Output:
-        """It guesses at "nearness" (N, cells, PARTS²)."""
-        geometry = self._geometry(state)
+    def _judged(self, seen: Tensor, known: Tensor, geometry: Tensor) -> Tensor:
+        """(N, cells, answers), where `geometry` (N, cells, GEOMETRY) says how each cell lies."""
         where = self.orient(geometry).unflatten(1, self.place.shape[:2]) + self.place
         x = self.stem(seen.permute(0, 3, 1, 2) / edges.UNIT).add_(where.permute(0, 3, 1, 2)).relu_()
         for block in self.blocks:
             x = x + block(x).relu_()
         cells = x.permute(0, 2, 3, 1).flatten(1, 2)
 
-        summary = self.gather(torch.cat([self.narrow(cells).flatten(1), self.normalizer(state)], 1)).relu()
+        summary = self.gather(torch.cat([self.narrow(cells).flatten(1), known], 1)).relu()
         summary = summary + self.think(summary).relu()
         context = self.scatter(summary).unflatten(1, (-1, NARROW))
         hidden = self.judge(torch.cat([cells, context, geometry], 2)).add_(self.broadcast(summary)[:, None]).relu_()
-        hidden = hidden + self.refine(hidden).relu()
-        outputs, near = self.output(hidden).split([self.output.out_features - PARTS**2, PARTS**2], 2)
+        return self.output(hidden + self.refine(hidden).relu())
+
+
+class CellActor(CellNetwork):
+    """Steers through clutter. `limits` (3, A) are the lowest action, the highest, and the one that hovers."""
+
+    def __init__(self, cfg: PolicyConfig, camera: CameraConfig, action: str, limits: Tensor, states: int) -> None:
+        super().__init__(cfg, camera, states, states, 1 + limits.shape[1] + PARTS**2)
+        steers = action.startswith("velocity")
+        self.mirrors = steers and camera.symmetric
+        self.head = Steering(limits, cfg.log_std, camera) if steers else Head(limits, cfg.log_std)
+
+    def forward(self, seen: Tensor, state: Tensor, memory: Tensor | None = None, first: Tensor | None = None) -> Output:
+        """It guesses at "nearness" (N, cells, PARTS²)."""
+        answers = self._judged(seen, self.normalizer(state), self._geometry(state))
+        outputs, near = answers.split([self.output.out_features - PARTS**2, PARTS**2], 2)
         return Output(self.head.mixture(outputs), {"nearness": 0.3 + 0.1 * near}, state[:, :0])
 
     def decide(self, image: Tensor, state: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:

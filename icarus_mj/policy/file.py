@@ -17,6 +17,7 @@ from icarus_mj.paths import ASSETS
 from icarus_mj.policy.actor import Actor, PolicyConfig
 from icarus_mj.policy.cells import CellActor
 from icarus_mj.policy.dense import DenseActor
+from icarus_mj.policy.finder import FinderActor
 from icarus_mj.vehicle.actions import ActionConfig
 
 SHIPPED, DEFAULT_POLICY = ASSETS / "policies", "navigator"
@@ -61,6 +62,8 @@ def build_actor(policy: PolicyConfig, cfg: EnvConfig, limits: Tensor, states: in
     """`limits` (3, A) are the lowest action, the highest, and the one that hovers. `states` is the state's length."""
     if policy.network == "cells":
         return CellActor(policy, cfg.camera, cfg.action, limits, states)
+    if policy.network == "finder":
+        return FinderActor(policy, cfg.camera, limits, states)
     return DenseActor(policy, cfg.camera if cfg.images else None, limits, states)
 
 

@@ -97,8 +97,13 @@ def gates(sensed: Sensed, cfg: TaskConfig) -> Tensor:
     """In the body frame: the way onto the next gate's axis, each gate's offset from the one before, and its normal."""
     centres, normals = sensed.gates[:, : cfg.look_ahead].split(3, 2)
     legs = centres - torch.cat([sensed.pos[:, None], centres[:, :-1]], 1)
+    return sensed.to_body(gate_vectors(legs, normals))
+
+
+def gate_vectors(legs: Tensor, normals: Tensor) -> Tensor:
+    """`gates` as vectors (N, 1 + 2 K, 3), in the frame of the legs and normals (N, K, 3)."""
     aside = legs[:, :1] - (legs[:, :1] * normals[:, :1]).sum(2, keepdim=True) * normals[:, :1]
-    return sensed.to_body(torch.cat([_within(aside, MAX_ASIDE_M), _within(legs, MAX_GATE_RANGE_M), normals], 1))
+    return torch.cat([_within(aside, MAX_ASIDE_M), _within(legs, MAX_GATE_RANGE_M), normals], 1)
 
 
 def _within(vectors: Tensor, length: float) -> Tensor:
