@@ -71,7 +71,7 @@ def _result(name: str, seed: int, overrides: list[str], out: Path) -> dict[str, 
     from icarus_mj.storage import atomic
     from train import ppo, setup
 
-    folder, quiet = out / f"{name}-seed{seed}", ["validation={video: false, episodes: 16, every_steps: 1e12}"]
+    folder, quiet = out / f"{name}-seed{seed}", ["validation={video: false, episodes: 16, every_steps: 1000000000000}"]
     settings = [*quiet, *overrides, *VARIANTS[name][0], f"seed={seed}"]
     begun, scores = (folder / LAST).exists(), folder / "scores.json"
     if begun and setup.resumed(folder, []).cfg != setup.fresh("icarus", settings, None).cfg:

@@ -14,6 +14,7 @@ class Stage:
     name: str = ""
     overrides: list[str] = field(default_factory=list)  # key=value, over the run's own config
     strength: float | None = field(default=None, metadata={"min": 0})  # of dynamics, wind and sensors
+    steps: int | None = field(default=None, metadata={"min": 1})  # after which it ends, whatever the success
 
     @property
     def settings(self) -> list[str]:
@@ -32,7 +33,7 @@ def _wind(name: str, speeds: list[float], gust: float, field_speed: float) -> St
 
 
 def _gates(count: int, spacing_m: list[float], turn_deg: float) -> Stage:
-    settings = {"gates": count, "spacing_m": spacing_m, "turn_deg": turn_deg}
+    settings = {"gates": count, "spacing_m": spacing_m, "turn_deg": turn_deg} | ({} if turn_deg else {"climb_m": 0})
     return Stage(f"{count} gates within {turn_deg}°", [f"world.track.{key}={value}" for key, value in settings.items()])
 
 
@@ -71,7 +72,7 @@ class Curriculum:
     def __init__(self, cfg: CurriculumConfig, num_worlds: int) -> None:
         self.cfg = cfg
         self.stages = cfg.stages or PRESETS[cfg.preset]
-        self.index = 0
+        self.index = self._steps = 0  # the steps are of all worlds, in this stage
         self._outcomes: deque[bool] = deque(maxlen=cfg.window)
         self._counts = np.ones(num_worlds, bool)  # whether each running episode began in this stage
 
@@ -97,21 +98,22 @@ class Curriculum:
         ended, success = np.asarray(ended, bool), np.asarray(success, bool)
         self._outcomes.extend(success[ended & self._counts].tolist())
         self._counts |= ended
-        last = self.index == len(self.stages) - 1
-        if last or len(self._outcomes) < self.cfg.window or self.success_rate < self.cfg.promote_at:
+        self._steps += len(ended)
+        earned = len(self._outcomes) == self.cfg.window and self.success_rate >= self.cfg.promote_at
+        if self.index == len(self.stages) - 1 or not (earned or self._steps >= (self.stage.steps or np.inf)):
             return False
-        self.index += 1
+        self.index, self._steps = self.index + 1, 0
         self._outcomes.clear()
         self._counts[:] = False
         return True
 
     def state_dict(self) -> dict[str, Any]:
-        return {"index": self.index, "outcomes": list(self._outcomes), "counts": self._counts.tolist()}
+        return {"index": self.index, "steps": self._steps, "outcomes": list(self._outcomes), "counts": self._counts.tolist()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         if not 0 <= state["index"] < len(self.stages):
             raise ValueError(f"the saved curriculum is at stage {state['index'] + 1} of only {len(self.stages)}")
-        self.index = state["index"]
+        self.index, self._steps = state["index"], state["steps"]
         self._outcomes = deque(state["outcomes"], maxlen=self.cfg.window)
         # With another number of worlds, every episode starts afresh, and so in this stage.
         self._counts[:] = state["counts"] if len(state["counts"]) == len(self._counts) else True

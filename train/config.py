@@ -1,5 +1,6 @@
 """Every setting of a run."""
 
+import re
 from dataclasses import asdict, dataclass, field
 
 from icarus_mj.config import load_config
@@ -7,6 +8,7 @@ from icarus_mj.env import EnvConfig
 from icarus_mj.errors import InputError
 from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.policy.actor import PolicyConfig
+from icarus_mj.policy.file import TASK_INTERFACE
 from icarus_mj.policy.finder import MOTION
 from icarus_mj.policy.heads import CELL
 from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
@@ -18,7 +20,7 @@ from train.validation import ValidationConfig
 
 MAX_ROLLOUT_BYTES = 16 << 30
 MAX_POLICY_IMAGE_SIDE = 512
-STAGED = (*GROUPS, "world")
+STAGED = (*GROUPS, "world", "task")
 
 
 @dataclass
@@ -72,9 +74,12 @@ def stage_configs(cfg: TrainConfig) -> list[TrainConfig]:
     for number, stage in enumerate(Curriculum(cfg.curriculum, 1).stages, 1):
         try:
             for setting in stage.settings:
-                if setting.partition(".")[0] not in STAGED:
+                if re.split("[.=]", setting)[0] not in STAGED:
                     raise InputError(f"{setting}: a stage can change only {', '.join(STAGED)}")
             configs.append(load_config(TrainConfig, asdict(cfg), overrides=stage.settings))
+            for key in TASK_INTERFACE:
+                if getattr(configs[-1].task, key) != getattr(cfg.task, key):
+                    raise InputError(f"task.{key} cannot change, since the policy is made for it")
         except InputError as error:
             raise InputError(f"curriculum stage {number}: {error}") from None
     return configs

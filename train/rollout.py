@@ -123,6 +123,7 @@ class Rollouts:
             self._enter_stage(np.vstack([self._firsts, np.concatenate(ranks.gathered(self.env.episode)) + 1]))
 
     def _enter_stage(self, firsts: np.ndarray) -> None:
-        self._firsts = firsts
-        self.env.fleet.configure(self._stages[self.curriculum.index])
+        self._firsts, stage = firsts, self._stages[self.curriculum.index]
+        self.env.fleet.configure(stage)
+        self.env.cfg.task = self.env.task.cfg = stage.task
         self.env.source = shards.staged_source(self._stages[: len(firsts)], firsts, "train")

@@ -17,7 +17,7 @@ from icarus_mj.film import film
 from icarus_mj.policy.file import BEST, LAST, policy_content
 from train.curves import History, draw_curves
 from train.trainer import IMITATION, PPO, Trainer
-from train.validation import SPLIT, validate, validation_trials
+from train.validation import SPLIT, judged, validate, validation_trials
 
 STAGE_NAMES = {IMITATION: "imitation", PPO: "PPO"}
 REPORT_EVERY_S = 30.0  # between lines, where there is no terminal to draw a bar on
@@ -108,7 +108,7 @@ class Run:
             storage.save(self._policy(), self.folder / BEST)
         self._draw()
         if self.cfg.validation.video:
-            film(pilot, self.cfg, self._trials[0], SPLIT, self.folder / "videos" / f"{steps:010d}-{stage}.mp4")
+            film(pilot, judged(self.cfg), self._trials[0], SPLIT, self.folder / "videos" / f"{steps:010d}-{stage}.mp4")
 
     def _validated(self) -> History:
         return [row for row in self._history if "validation/success" in row]

@@ -1,6 +1,6 @@
 """Scoring a policy while it trains, on maps, textures and random streams of their own."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -29,10 +29,15 @@ def validation_trials(cfg: EnvConfig, validation: ValidationConfig) -> list[Tria
     return [Trial(scene, key, validation.wind_m_s) for scene, key in zip(Layouts(cfg.world)(keys), keys, strict=True)]
 
 
+def judged(cfg: EnvConfig) -> EnvConfig:
+    """Under the benchmark's rules, by which a vehicle may come back for a gate that it missed."""
+    return replace(cfg, task=replace(cfg.task, miss_m=0.0))
+
+
 def validate(pilot: Pilot, cfg: EnvConfig, trials: list[Trial]) -> dict[str, float]:
     """All ranks must call it, and each flies its share."""
     own = trials[ranks.rank() :: ranks.count()]
-    flown = [flight._replace(draws={}) for flight in fly(pilot, cfg, own, SPLIT)] if own else []
+    flown = [flight._replace(draws={}) for flight in fly(pilot, judged(cfg), own, SPLIT)] if own else []
     flights = [flight for share in ranks.gathered(flown) for flight in share]
     endings = (Outcome.success, Outcome.collision, Outcome.timeout)
     scores = {ending.name: sum(flight.outcome == ending for flight in flights) / len(flights) for ending in endings}

@@ -5,7 +5,7 @@ images: false
 action: rates
 control_hz: 50
 physics_hz: 200
-world: {kind: track, track: {venue: bare}}
+world: {kind: track, track: {venue: bare, stands: 0}}
 wind: {strength: 0}
 task:
   name: race

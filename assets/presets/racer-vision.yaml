@@ -4,7 +4,7 @@ action: rates
 control_hz: 50
 physics_hz: 200
 camera: {width: 96, height: 56, fovy: 84, tilt_deg: 12}
-world: {kind: track}
+world: {kind: track, track: {venue: {bare: 2, hall: 1, outdoors: 1}}}
 wind: {speed: {values: [0, 4]}}
 task:
   name: race
