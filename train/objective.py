@@ -21,6 +21,8 @@ class PpoConfig:
     reward_scale: str = field(default="return", metadata={"choices": ("return", "reward", "none")})
     gamma: float = field(default=0.97, metadata={"min": 0, "max": 1})
     gae_lambda: float = field(default=0.9, metadata={"min": 0, "max": 1})
+    # Values go on past a success, as past a time-out. It suits a race, whose last gate looks like any other.
+    bootstrap_success: bool = False
     clip: float = field(default=0.2, metadata={"above": 0})
     entropy_weight: float = field(default=0.002, metadata={"min": 0})  # falls to 0 over the stage
     anchor_weight: float = field(default=1.0, metadata={"min": 0})  # of the KL from the policy before PPO

@@ -98,10 +98,12 @@ class Rollouts:
 
         step = self.env.step(actor.head.action(choice, state))
         ended, final_value = step.terminated | step.truncated, torch.zeros_like(step.reward)
-        if (step.ended.outcome == Outcome.timeout).any():
-            final_value[step.ended.ids] = critic(critic_input(step.ended.obs))
+        outcome = step.ended.outcome
+        goes_on = (outcome == Outcome.timeout) | (outcome == Outcome.success) & self.cfg.ppo.bootstrap_success
+        if goes_on.any():
+            final_value[step.ended.ids[goes_on]] = critic(critic_input(step.ended.obs))[goes_on]
         discounted = self.cfg.ppo.gamma * self._discounted + step.reward
-        self._store(t, reward=step.reward, discounted=discounted, ended=ended, final_value=final_value * step.truncated)
+        self._store(t, reward=step.reward, discounted=discounted, ended=ended, final_value=final_value)
         self.obs, self._discounted, self._memory = step.obs, discounted * ~ended, output.memory * ~ended[:, None]
         return step._replace(obs={})
 

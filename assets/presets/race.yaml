@@ -22,5 +22,6 @@ ppo:
   critic_learning_rate: 6e-3
   critic_layers: [64, 64]
   gamma: 0.98
+  bootstrap_success: true
   entropy_weight: 0
 validation: {wind_m_s: 0, every_steps: 1e6}
