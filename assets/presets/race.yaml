@@ -11,8 +11,10 @@ task:
   name: race
   cruise_m_s: 4.0
   miss_m: 3.0
-  rewards: {progress: 0, tracking: 1.0, gate: 1.0, crash: -3.0, view: 0.5, spin: -0.03}
-policy: {network: dense, layers: [64, 64]}
+  start_speed_m_s: 0.5
+  # A larger penalty for a crash would at first teach hovering.
+  rewards: {progress: 0, tracking: 1.0, gate: 1.0, off_centre: -8.0, crash: -2.0, view: 1.0, spin: -0.03}
+policy: {network: dense, layers: [64, 64], log_std: -0.5}
 imitation: {share: 0}
 ppo:
   horizon: 16
@@ -21,7 +23,8 @@ ppo:
   learning_rate: 6e-3
   critic_learning_rate: 6e-3
   critic_layers: [64, 64]
-  gamma: 0.98
+  gamma: 0.97
+  gae_lambda: 0.87
+  entropy_weight: 0.01
   bootstrap_success: true
-  entropy_weight: 0
-validation: {wind_m_s: 0, every_steps: 1e6}
+validation: {wind_m_s: 0, episodes: 256, every_steps: 1e7}

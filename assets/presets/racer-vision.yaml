@@ -9,7 +9,7 @@ wind: {speed: {values: [0, 4]}}
 task:
   name: race
   observations: [body_velocity, up, rates, accelerometer]
-  cruise_m_s: 4.7
+  cruise_m_s: 4.6
   miss_m: 3.0
   start_jitter_rad: 0.6
 policy: {network: finder, layers: [64, 64]}

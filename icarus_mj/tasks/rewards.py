@@ -113,6 +113,12 @@ def gate(step: Transition, cfg: TaskConfig) -> Tensor:
 
 
 @reward_term
+def off_centre(step: Transition, cfg: TaskConfig) -> Tensor:
+    """At a gate, the square of the metres from its axis. Unlike a crash, it tells of every pass."""
+    return step.passed * (step.range_m.square() - step.ahead_m.square())
+
+
+@reward_term
 def alignment(step: Transition, cfg: TaskConfig) -> Tensor:
     """At each step, the cosine between the velocity and the gate's normal, where it is positive."""
     return step.through_m_s / step.vel_w.norm(dim=1).clamp(min=1e-6)

@@ -96,7 +96,7 @@ def test_reward_terms_against_numbers_worked_out_by_hand():
     expected = {
         **{"progress": [0.1, 0.1], "gate": [0, 1], "time": [1, 1], "crash": [1, 0], "crash_speed": [5, 0]},
         **{"alignment": [0, 0.8], "passage": [0, 8], "gate_speed": [0, 2.56], "axis": [np.exp(-4.5), 1]},
-        **{"spin": [0.1, 0.1], "view": [0.02 * (5 / 34**0.5 - 1), 0]},
+        **{"off_centre": [0, 0], "spin": [0.1, 0.1], "view": [0.02 * (5 / 34**0.5 - 1), 0]},
         "tracking": [0.02 * (10 - np.hypot(3 + 20 / 13**0.5, 4 - 30 / 13**0.5)), 0.02 * (10 - 40**0.5)],
     }
     terms = weighted_terms(step, TaskConfig(rewards=dict.fromkeys(expected, 2.0), cruise_m_s=10))
