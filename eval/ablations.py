@@ -10,10 +10,10 @@ from typing import Any
 from icarus_mj.cli import Parser, whole_number
 from icarus_mj.errors import InputError, one_line_errors
 
-FORMAT = 1
-# Each variant's changes to the `icarus` preset, and what ICARUS reports of it.
+FORMAT, PRESET = 1, "icarus-velocity"
+# Each variant's changes to that preset, and what ICARUS reports of it.
 VARIANTS = {
-    "icarus": ([], ""),
+    "whole": ([], ""),
     "no-alignment": (["task.rewards.alignment=0"], "five-gate completion falls about 35%; gates are crossed sideways"),
     "no-passage": (["task.rewards.passage=0"], "gate speed falls about 40%"),
     "time-0.1": (["task.rewards.time=-0.1"], "teaches crashing"),
@@ -71,14 +71,14 @@ def _result(name: str, seed: int, overrides: list[str], out: Path) -> dict[str, 
     from icarus_mj.storage import atomic
     from train import ppo, setup
 
-    folder, quiet = out / f"{name}-seed{seed}", ["validation={video: false, episodes: 16, every_steps: 1000000000000}"]
+    folder, quiet = out / f"{name}-seed{seed}", ["validation={video: false, episodes: 1, every_steps: 1000000000000}"]
     settings = [*quiet, *overrides, *VARIANTS[name][0], f"seed={seed}"]
     begun, scores = (folder / LAST).exists(), folder / "scores.json"
-    if begun and setup.resumed(folder, []).cfg != setup.fresh("icarus", settings, None).cfg:
+    if begun and setup.resumed(folder, []).cfg != setup.fresh(PRESET, settings, None).cfg:
         raise InputError(f"{folder} was trained with other settings; choose another --out")
     if not scores.exists():
         with redirect_stdout(sys.stderr):
-            ppo.main(["--resume", str(folder)] if begun else ["icarus", *settings, "--out", str(folder)])
+            ppo.main(["--resume", str(folder)] if begun else [PRESET, *settings, "--out", str(folder)])
         with atomic(scores) as draft:
             draft.write_text(json.dumps({"format": FORMAT, **_score(folder)}), encoding="utf-8")
     return json.loads(scores.read_text(encoding="utf-8"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from icarus_mj.cli import Parser
 from icarus_mj.errors import one_line_errors
 
-PARTS = ("render", "worlds", "scale", "mesh", "physics", "env", "ppo")
+PARTS = ("render", "worlds", "scale", "mesh", "physics", "env", "ppo", "race")
 
 
 def _parser() -> Parser:

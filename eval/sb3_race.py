@@ -1,6 +1,6 @@
 """The usual way to train a racer from state: Stable-Baselines3 over plain MuJoCo environments.
 
-Run as `python -m eval.sb3_race MAP`, it prints steps a second with the `race` preset's networks and settings. The
+Run as `python -m eval.sb3_race MAP PRESET`, it prints steps a second with that preset's networks and settings. The
 environment has one fixed track, a bare rate controller and no randomisation, drag or wind, which favours it.
 """
 
@@ -67,9 +67,9 @@ class TrackEnv(gymnasium.Env):
         return np.concatenate([(vectors @ axes).ravel(), axes[2], data.qvel[3:], action])
 
 
-def steps_per_s(path: str) -> float:
+def steps_per_s(path: str, preset: str) -> float:
     """The better of all worlds in one process, and 16 processes with the same size of rollout."""
-    cfg, rates = fresh("race", [], None).cfg, []
+    cfg, rates = fresh(preset, [], None).cfg, []
     make = partial(TrackEnv, path, cfg)
     for envs in (SubprocVecEnv([make] * PROCESSES, start_method="fork"), DummyVecEnv([make] * cfg.num_envs)):
         networks = {"net_arch": {"pi": cfg.policy.layers, "vf": cfg.ppo.critic_layers}, "activation_fn": torch.nn.SiLU}
@@ -88,4 +88,4 @@ def steps_per_s(path: str) -> float:
 
 
 if __name__ == "__main__":
-    print(steps_per_s(sys.argv[1]))
+    print(steps_per_s(*sys.argv[1:]))

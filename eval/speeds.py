@@ -32,6 +32,7 @@ from icarus_mj.scene.scene import Scene
 from randomization.looks import LooksConfig
 from train.allocator import keep_freed_memory
 from train.config import TrainConfig
+from train.setup import fresh
 from train.trainer import Trainer
 
 BATCH, FRAMES_PER_WORLD = 256, 200
@@ -108,6 +109,14 @@ class Speeds:
                 f"PPO loop, {quality}, steps/s", rate(Trainer(cfg, load_policy()).update, cfg.rollout_steps, 3), theirs
             )
 
+    def race(self) -> Iterator[Row]:
+        keep_freed_memory()
+        for preset in ("race", "racer"):
+            peer = ("SB3, the same networks", "-m", "eval.sb3_race", self._written("track-medium"), preset)
+            theirs = {peer[0]: float(_last_line(*peer))} if self._with_peers else {}
+            trainer = Trainer(fresh(preset, [], None).cfg)
+            yield Row(f"PPO loop, {preset} preset, steps/s", rate(trainer.update, trainer.cfg.rollout_steps), theirs)
+
     def _written(self, name: str) -> str:
         path = self._scratch / f"{name}.xml"
         if not path.exists():
@@ -144,7 +153,9 @@ def _new_world(name: str, quality: str, size: Size, seeds: Iterator[int]) -> Non
 def _step_rate(quality: str) -> float:
     """Under random commands, episodes are short, so there are more resets than in training."""
     envs, rng = (
-        gymnasium.make_vec("icarus_mj:Icarus/Corridor-v0", num_envs=BATCH, quality=quality, device="cpu"),
+        gymnasium.make_vec(
+            "icarus_mj:Icarus/Corridor-v0", num_envs=BATCH, quality=quality, device="cpu", physical_actions=True
+        ),
         np.random.default_rng(0),
     )
     envs.reset(seed=0)

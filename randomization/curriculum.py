@@ -108,7 +108,12 @@ class Curriculum:
         return True
 
     def state_dict(self) -> dict[str, Any]:
-        return {"index": self.index, "steps": self._steps, "outcomes": list(self._outcomes), "counts": self._counts.tolist()}
+        return {
+            "index": self.index,
+            "steps": self._steps,
+            "outcomes": list(self._outcomes),
+            "counts": self._counts.tolist(),
+        }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         if not 0 <= state["index"] < len(self.stages):

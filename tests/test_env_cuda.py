@@ -170,10 +170,7 @@ def test_a_step_brings_only_flags_to_the_host():
     "settings",
     [
         ("race", "policy.memory=8", "physics_hz=100"),
-        pytest.param(
-            (None, "quality=fast", "imitation.share=0.5", "ppo.critic_warmup=0"),
-            marks=pytest.mark.xfail(raises=TypeError, reason="train/scatter.py takes a GPU's clearances for NumPy's"),
-        ),
+        (None, "quality=fast", "imitation.share=0.5", "ppo.critic_warmup=0"),
     ],
 )
 def test_the_learner_stays_on_the_gpu_and_its_checkpoint_goes_on_on_the_cpu(settings, on_gpu, tmp_path):

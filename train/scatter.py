@@ -73,7 +73,7 @@ def _free_places(worlds: Worlds, ways: _Ways, keys: Keys, radius: float) -> Arra
         _aim(worlds.tables, worlds.time_s, worlds.extent, left, fork(drawn, "aim"), target)
         approach = target + MISS_M * noise - np.interp(unit[:, 3:4], (0, 1), APPROACH_M) * ways.onward(left, target)
         places = np.where(unit[:, 4:5] < AIMED, approach, anywhere)
-        taken = swept_distance(worlds, left, places[:, None]) - radius > ROOM_M * unit[:, 5]
+        taken = swept_distance(worlds, left, places[:, None], device="cpu") - radius > ROOM_M * unit[:, 5]
         taken &= ((places > low) & (places < high)).all(1) & (((worlds.goal[left] - places) * ahead[left]).sum(1) > 0)
         doubtful = taken & ways.known[left]
         ids, outer = left[doubtful], places[doubtful]
