@@ -30,7 +30,7 @@ COLUMNS = {
     "crossing": "Crossing, °",
     "stage_2": "Stage 2 at, k steps",
     "stage_3": "Stage 3 at, k steps",
-    "after_promotion": "Collisions after promotion %",
+    "after_promotion": "Success after promotion %",
 }
 EPISODES, FIVE_GATES = 200, 1  # of each run on each kind of track; the stage that has five gates
 AFTER_PROMOTION_STEPS = 150_000
@@ -117,9 +117,9 @@ def _score(folder: Path) -> dict[str, float]:
         if rows := [row for row in history if row["curriculum/stage"] >= stage]:
             began = rows[0]["steps"] - plan.cfg.rollout_steps
             scores[f"stage_{stage + 1}"] = began / 1000
-            soon = [row for row in rows if row["steps"] <= began + AFTER_PROMOTION_STEPS and "episode/collision" in row]
+            soon = [row for row in rows if row["steps"] <= began + AFTER_PROMOTION_STEPS and "episode/success" in row]
             if stage == 1 and soon:
-                scores["after_promotion"] = 100 * float(np.mean([row["episode/collision"] for row in soon]))
+                scores["after_promotion"] = 100 * float(np.mean([row["episode/success"] for row in soon]))
     return scores
 
 

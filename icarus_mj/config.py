@@ -1,7 +1,8 @@
 """Typed settings from defaults, YAML files and `key=value` overrides, checked before any work.
 
 A config is a dataclass beside the code that it configures. A field's `metadata` may hold `min` and
-`max` (inclusive), `above` (exclusive) or `choices`; they apply to each item of a list or dict. A
+`max` (inclusive), `above` (exclusive) or `choices`; they apply to each item of a list or dict. One whose
+`metadata` has `clears` empties the dict of that name, as earlier layers left it, when it is set. A
 `check()` method raises `ValueError` for what spans several fields, starting with the field's name.
 """
 
@@ -27,11 +28,12 @@ def load_config(schema: type[Config], *layers: Path | Mapping[str, Any], overrid
     merged = OmegaConf.structured(schema)
     for layer in layers:
         if isinstance(layer, Path):
-            _merge(merged, read_yaml(layer), f"{layer}: ")
+            _merge(merged, read_yaml(layer), f"{layer}: ", set())
         else:
-            _merge(merged, dict(layer), "")
+            _merge(merged, dict(layer), "", set())
+    cleared: set[str] = set()  # the overrides are one layer
     for override in overrides:
-        _merge(merged, _parse(override), "")
+        _merge(merged, _parse(override), "", cleared)
     files = "".join(f"{layer}: " for layer in layers if isinstance(layer, Path))
     try:
         config = cast(Config, OmegaConf.to_object(merged))
@@ -108,21 +110,26 @@ def _parse(override: str) -> DictConfig:
         raise InputError(f"{key}: cannot read the value {value!r}") from None
 
 
-def _merge(merged: DictConfig, layer: Any, source: str) -> None:
+def _merge(merged: DictConfig, layer: Any, source: str, cleared: set[str]) -> None:
     try:
         layer = OmegaConf.to_container(OmegaConf.create(layer))
-        _conform(merged, layer, source)
+        _conform(merged, layer, source, cleared)
         merged.merge_with(layer)
     except OmegaConfBaseException as error:
         raise InputError(source + _describe(error)) from None
 
 
-def _conform(node: DictConfig, layer: Any, prefix: str) -> None:
+def _conform(node: DictConfig, layer: Any, prefix: str, cleared: set[str]) -> None:
     """Takes `steps: 2e6` and empty headings, and names a key of the wrong shape, which OmegaConf would not."""
+    schema = OmegaConf.get_type(node)
+    for field in dataclasses.fields(schema) if schema and dataclasses.is_dataclass(schema) else ():
+        if field.name in layer and (table := field.metadata.get("clears")) and prefix + table not in cleared:
+            node[table] = {}
+            cleared.add(prefix + table)
     for name, value in layer.items():
         child = node[name] if name in node else None  # noqa: SIM401  (`get` raises for an unknown key)
         if isinstance(child, DictConfig) and isinstance(value, dict):
-            _conform(child, value, f"{prefix}{name}.")
+            _conform(child, value, f"{prefix}{name}.", cleared)
         elif isinstance(child, DictConfig) and value is None:
             layer[name] = {}  # a heading whose lines are all commented out
         elif isinstance(child, DictConfig):

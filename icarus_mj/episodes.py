@@ -24,10 +24,10 @@ _ACROSS_OPENING = np.mgrid[-3:4, -3:4].reshape(2, -1).T / 4  # in half openings
 
 @dataclass
 class WorldConfig:
-    kind: str = field(default="corridor", metadata={"choices": tuple(LEVELS)})
-    difficulty: str = field(default="medium", metadata={"choices": DIFFICULTIES})
+    kind: str = field(default="corridor", metadata={"choices": tuple(LEVELS), "clears": "mix"})
+    difficulty: str = field(default="medium", metadata={"choices": DIFFICULTIES, "clears": "mix"})
     # In place of those two: weights of names such as `forest-hard`, and of map files and folders.
-    mix: dict[str, float] = field(default_factory=dict, metadata={"min": 0, "max": 1e12})
+    mix: dict[str, float] = field(default_factory=dict, metadata={"min": 0, "max": 1e12, "clears": "mix"})
     movers: int = field(default=0, metadata={"min": 0, "max": MAX_MOVERS})  # in each generated world
     # Settings that replace those of `assets/worlds/KIND.yaml`, at every difficulty.
     corridor: dict[str, Any] = field(default_factory=dict)

@@ -11,6 +11,7 @@ from icarus_mj.policy.actor import PolicyConfig
 from icarus_mj.policy.file import TASK_INTERFACE
 from icarus_mj.policy.finder import MOTION
 from icarus_mj.policy.heads import CELL
+from icarus_mj.scene.generators import TRACK
 from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
 from randomization.curriculum import Curriculum, CurriculumConfig
 from train.imitation import PLANNER, ImitationConfig
@@ -77,6 +78,9 @@ def stage_configs(cfg: TrainConfig) -> list[TrainConfig]:
                 if re.split("[.=]", setting)[0] not in STAGED:
                     raise InputError(f"{setting}: a stage can change only {', '.join(STAGED)}")
             configs.append(load_config(TrainConfig, asdict(cfg), overrides=stage.settings))
+            world = configs[-1].world
+            if world.track != cfg.world.track and not any(name.startswith(f"{TRACK}-") for name in world.weights):
+                raise InputError("it changes world.track, but no generated track is flown; start from the race preset")
             for key in TASK_INTERFACE:
                 if getattr(configs[-1].task, key) != getattr(cfg.task, key):
                     raise InputError(f"task.{key} cannot change, since the policy is made for it")

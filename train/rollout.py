@@ -1,5 +1,6 @@
 """Flying the policy for one horizon, and what is learned from it."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from icarus_mj import ranks
 from icarus_mj.env import Step
+from icarus_mj.errors import InputError
 from icarus_mj.policy.actor import Actor, image_of
 from icarus_mj.policy.cells import split_cells
 from icarus_mj.policy.normalizer import Normalizer, moments
@@ -22,11 +24,24 @@ from train.objective import advantages
 CHUNK = 128  # images at a time on a CPU: larger batches fall out of the cache
 
 
+def _try_out(stage: TrainConfig, number: int) -> None:
+    """Begins an episode in each of a later stage's worlds, so that a mistake there does not wait for the promotion."""
+    try:
+        for name in stage.world.weights:
+            world = replace(stage.world, mix={name: 1.0})
+            changes = {"num_envs": ranks.count(), "images": False, "renderer": "builtin", "device": "cpu"}
+            shards.sharded_env(stage, "train", world=world, physics="batch", world_threads=0, **changes).reset()
+    except InputError as error:
+        raise InputError(f"curriculum stage {number}: {error}") from None
+
+
 class Rollouts:
     """Owns this rank's environment, and carries its episodes on from one rollout to the next."""
 
     def __init__(self, cfg: TrainConfig) -> None:
         self.cfg, self._stages = cfg, stage_configs(cfg)
+        for number, stage in enumerate(self._stages[1:], 2):
+            _try_out(stage, number)
         self.env = shards.sharded_env(self._stages[0], "train")
         self.curriculum = Curriculum(cfg.curriculum, cfg.num_envs)
         self._firsts = np.zeros((1, cfg.num_envs), np.int64)  # each stage's first episode in each world
@@ -75,7 +90,7 @@ class Rollouts:
         self._spread.load_state_dict(state["spread"])
         self._enter_stage(state["firsts"].numpy())
         if own := shards.restore(self.env, state["shards"]):
-            self._discounted[:], self._memory[:] = own["discounted"], own["memory"]
+            self._discounted, self._memory = (own[name].to(self.env.device) for name in ("discounted", "memory"))
         self.obs = self.env.observe()
 
     @torch.inference_mode()

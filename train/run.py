@@ -15,6 +15,7 @@ from tqdm import tqdm
 from icarus_mj import ranks, storage
 from icarus_mj.film import film
 from icarus_mj.policy.file import BEST, LAST, policy_content
+from train.config import stage_configs
 from train.curves import History, draw_curves
 from train.trainer import IMITATION, PPO, Trainer
 from train.validation import SPLIT, judged, validate, validation_trials
@@ -29,7 +30,7 @@ class Run:
 
     def __init__(self, trainer: Trainer, folder: Path, command: str, checkpoint: dict[str, Any] | None) -> None:
         self.trainer, self.folder, self.cfg = trainer, folder, trainer.cfg
-        self._trials = validation_trials(self.cfg, self.cfg.validation)
+        self._trials = validation_trials(stage_configs(self.cfg)[-1], self.cfg.validation)
         self._leads, self._saved_at = ranks.rank() == 0, 0.0
         self._history: History = checkpoint["history"] if checkpoint else []
         self._commands: list[str] = [*(checkpoint["notes"]["commands"] if checkpoint else []), command]

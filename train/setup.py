@@ -10,7 +10,7 @@ from icarus_mj.config import load_config, read_yaml
 from icarus_mj.errors import InputError
 from icarus_mj.paths import ASSETS
 from icarus_mj.policy.file import LAST, Policy, load_policy
-from icarus_mj.scene.generators import NAMES
+from icarus_mj.scene.generators import NAMES, TRACK
 from icarus_mj.vehicle.load import airframe_names
 from train.config import TrainConfig, stage_configs
 from train.imitation import PLANNER
@@ -20,6 +20,7 @@ RESUMABLE = (
     "steps",
     "device",
     "physics",
+    "world_threads",
     "validation.every_steps",
     "validation.video",
 )  # all else would make it another run
@@ -41,7 +42,8 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
     init = load_policy(init_from) if init_from else None
     layers: list[Path | Mapping[str, Any]] = []
     if init:
-        layers.append({**init.interface, "policy": asdict(init.actor.cfg)})
+        world = {"kind": TRACK} if init.env_config().task.name == "race" else {}
+        layers.append({**init.interface, "policy": asdict(init.actor.cfg), "world": world})
     if preset:
         layers.extend(_lineage(preset))
     if init:

@@ -40,7 +40,8 @@ class Trainer:
             self.actor = build_actor(cfg.policy, cfg, env.limits.cpu(), obs["state"].shape[1]).to(self.device)
             self.critic = Critic(critic_input(obs).shape[1], cfg.ppo.critic_layers).to(self.device)
         if init:
-            self.actor.load_state_dict({**init.actor.state_dict(), "head.limits": self.actor.head.limits})
+            self.actor.load_state_dict(init.actor.state_dict())
+            self.actor.head.limits.copy_(env.limits)
         self.updates, self.total_updates = 0, math.ceil(cfg.steps / cfg.rollout_steps)
         # These two are saved, so that extending a run lengthens only its PPO stage.
         self.imitation_updates = round(cfg.imitation.share * self.total_updates)
@@ -113,7 +114,7 @@ class Trainer:
             rows = (offsets + picks).flatten()
             batch = {name: column.index_select(0, rows) for name, column in samples.items()}
             value_loss = F.mse_loss(self.critic(batch["critic"]), batch["target"])
-            self._critic_optimizer.step(value_loss, cfg.critic_learning_rate)
+            self._critic_optimizer.step(value_loss, cfg.critic_learning_rate * rate_scale)
             yield {"critic/loss": value_loss.detach()}
             if ready:
                 recalled = (batch["memory"][: len(picks)], batch["first"]) if "memory" in batch else ()

@@ -19,7 +19,7 @@ _SIGNS = torch.tensor(
 
 def rotation(quat: Tensor) -> Tensor:
     """The matrices (N, 3, 3) of unit wxyz attitudes, so that `vectors_w @ rotation` are `vectors_b`."""
-    return ((quat[:, :, None] * quat[:, None]).flatten(1) @ _SIGNS.to(quat)).unflatten(1, (3, 3))
+    return ((quat[:, :, None] * quat[:, None]).flatten(1) @ _SIGNS.to(quat, non_blocking=True)).unflatten(1, (3, 3))
 
 
 def heading(axes: Tensor) -> Tensor:

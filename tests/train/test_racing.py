@@ -44,6 +44,29 @@ def test_a_stage_can_change_rewards_and_end_by_steps_but_cannot_change_observati
         trainer("race", "curriculum.stages=[{overrides: [task.look_ahead=3]}]")
 
 
+@pytest.mark.parametrize("setting", ["world.kind=forest", "'world.mix={typo.xml: 1}'"])
+def test_a_mistake_in_a_later_stage_is_found_at_once(setting):
+    with pytest.raises(InputError, match="stage 2"):
+        trainer("race", f"curriculum.stages=[{{}}, {{overrides: [{setting}]}}]")
+
+
+def test_a_choice_of_worlds_replaces_the_presets():
+    def weights(*overrides):
+        return setup.fresh("racer", overrides, None).cfg.world.weights
+
+    assert weights("world.mix.track-easy=1", "world.mix.track-hard=2") == {"track-easy": 1, "track-hard": 2}
+    assert weights("world.difficulty=easy") == {"track-easy": 1} and len(weights("world.track.gates=3")) == 2
+    with pytest.raises(InputError, match="no generated track"):
+        setup.fresh(None, ["imitation.share=0", "curriculum.preset=gates"], None)
+
+
+def test_fine_tuning_a_racer_takes_tracks_and_the_new_airframes_limits():
+    plan = setup.fresh(None, ["num_envs=2", "airframe=x500", "quality=fast"], "racer-vision")
+    run = Trainer(plan.cfg, plan.init)
+    assert torch.equal(run.actor.head.limits, run.rollouts.env.limits)
+    assert not torch.equal(run.actor.head.limits, plan.init.actor.head.limits)
+
+
 def test_the_icarus_preset_is_the_published_recipe():
     cfg = setup.fresh("icarus", [], None).cfg
     weights = {"progress": 1, "gate": 10, "time": -0.01, "crash": -50, "alignment": 0.1, "passage": 2}

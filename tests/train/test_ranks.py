@@ -28,17 +28,27 @@ main(sys.argv[1:])
 SETTINGS = ["race", "num_envs=16", "ppo.minibatch=128", "validation={episodes: 3, video: false}", "steps=2048"]
 
 
-def test_two_ranks_agree_and_one_process_goes_on_from_them(tmp_path, monkeypatch):
+def torchrun(tmp_path, monkeypatch, *words):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
     (tmp_path / "script.py").write_text(SCRIPT)
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--local-addr", "127.0.0.1"]
     launch += ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "script.py"]
+    said = subprocess.run([*launch, *words, "--out", "run"], capture_output=True, text=True)
+    assert said.returncode == 0 and said.stdout.count("run: run") == 1, said.stderr
+    return [torch.load(f"rank{rank}.pt") for rank in range(2)]
+
+
+def test_two_ranks_imitate_with_the_same_weights(tmp_path, monkeypatch):
+    words = ["smoke", "num_envs=8", "steps=512", "quality=fast", "validation={episodes: 1, video: false}"]
+    (first, _), (second, _) = torchrun(tmp_path, monkeypatch, *words)
+    assert first["normalizer.count"] > 512 and all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_two_ranks_agree_and_one_process_goes_on_from_them(tmp_path, monkeypatch):
     stages = "curriculum={preset: strength, promote_at: 0, window: 4}"
-    said = subprocess.run([*launch, *SETTINGS, stages, "--out", "run"], check=True, capture_output=True, text=True)
-    assert said.stdout.count("run: run") == 1
-    (first, seen), (second, other_seen) = (torch.load(f"rank{rank}.pt") for rank in range(2))
+    (first, seen), (second, other_seen) = torchrun(tmp_path, monkeypatch, *SETTINGS, stages)
     assert all(torch.equal(first[name], second[name]) for name in first) and first["stage"] > 0
     assert first["normalizer.count"] == 2048 and len(seen) == 8 and not torch.equal(seen, other_seen)
     saved = storage.load(tmp_path / "run/last.pt")
