@@ -52,15 +52,15 @@ def _publish(schedule: Schedule, journal: Journal, out: Path, videos: int, diges
     listed = [{"file": name, "replay": schedule.replay(*pick)} for name, pick in films.items()]
     summary = summarize(schedule, journal.figures) | {"videos": listed, "digest": digest}
     results.write(out, schedule, journal, summary)
+    results.write_text(out / "report.html", report.page(schedule, journal, summary))
     shown = [tables.as_text(table) for table in tables.tables(summary) if not table.detail]
     # A pipe or an old console may not take every character.
     text = "\n\n".join(["", *shown, "\n".join(tables.conditions(summary))])[1:]
     print(text.translate(str.maketrans({"–": "-", "−": "-"})), flush=True)
-    results.write_text(out / "report.html", report.page(schedule, journal, summary))
-    for name, (job, row) in films.items():
-        print(f"filming {name}", flush=True)
+    print(f"wrote report.html, summary.json, episodes.csv and tables in {out}", flush=True)
+    for number, (name, (job, row)) in enumerate(films.items(), 1):
+        print(f"filming {number} of {len(films)}: {name}", flush=True)
         film(job.entry.entrant.pilot, job.cfg, job.trial(row), SPLIT, out / name, blind=job.entry.blind)
-    print(f"wrote report.html, summary.json, episodes.csv and tables in {out}")
 
 
 def _video_name(pick: Pick, journal: Journal) -> str:

@@ -54,6 +54,18 @@ def find_maps(names: Sequence[str]) -> dict[str, list[Scene]]:
     return groups
 
 
+def by_folder(groups: dict[str, list[Scene]]) -> dict[str, list[Scene]]:
+    """Maps of one folder that were named one by one, as a shell's * names them, become the group `FOLDER/*`."""
+    merged: dict[tuple[bool, str], dict[str, list[Scene]]] = {}
+    for name, scenes in groups.items():
+        alone = Path(name).exists() and [Path(scene.name) for scene in scenes] == [Path(name)]
+        merged.setdefault((alone, str(Path(name).parent / "*") if alone else name), {})[name] = scenes
+    return {
+        label if len(parts) > 1 else next(iter(parts)): [scene for scenes in parts.values() for scene in scenes]
+        for (_, label), parts in merged.items()
+    }
+
+
 def tasks_of(scene: Scene) -> list[str]:
     return ["race"] * bool(len(scene.gates)) + ["navigate"] * (scene.goal is not None)
 
@@ -86,6 +98,15 @@ def checksum(scene: Scene) -> bytes:
     ends = scene.start, scene.start_yaw, scene.starts, scene.goal, scene.goal_radius, scene.goal_normal
     rest = scene.time_limit, scene.bounds, scene.keys, scene.lamps
     return _digest(np.concatenate([np.ravel(part) for part in (*tables, *ends, *rest) if part is not None]))
+
+
+def assets_checksum(scene: Scene) -> bytes:
+    """Of the meshes and materials, which a map may keep in other files."""
+    parts = [part for asset in (*scene.meshes, *scene.materials) for part in vars(asset).values()]
+    total = hashlib.sha256()
+    for part in parts:
+        total.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
+    return total.digest()
 
 
 def _digest(values: np.ndarray) -> bytes:

@@ -39,7 +39,7 @@ def measure(flight: Flight, scene: Scene, task: str, propeller_radius_m: float) 
         jerk = np.diff([np.interp(samples_s, times_s, axis) for axis in points.T], 3) / JERK_STEP_S**3
         found["jerk_m_s3"] = math.sqrt(np.square(jerk).sum(0).mean())
     if task == "race":
-        found |= _race(flight, scene, times_s[-2])
+        found |= _race(flight, scene)
         shortest_m = found["distance_m"]
     else:
         way, gone = scene.goal - scene.start, points[-1] - points[0]  # type: ignore[operator]
@@ -51,10 +51,8 @@ def measure(flight: Flight, scene: Scene, task: str, propeller_radius_m: float) 
     return found
 
 
-def _race(flight: Flight, scene: Scene, last_step_s: float) -> dict[str, Any]:
-    passes = flight.passes[~np.isnan(flight.passes[:, 0])]
-    if flight.outcome == Outcome.collision:  # a touch spoils a pass in the same step, as it does an arrival
-        passes = passes[passes[:, 0] <= last_step_s]
+def _race(flight: Flight, scene: Scene) -> dict[str, Any]:
+    passes = flight.counted_passes
     passed, gates, lines = len(passes), len(scene.gates), lap_lines(scene)
     found: dict[str, Any] = {"gates": gates, "gates_passed": passed, "progress": passed / gates}
     found["distance_m"] = np.linalg.norm(_legs(scene), axis=1).sum()

@@ -21,6 +21,10 @@ from icarus_mj.policy.file import INTERFACE, TASK_INTERFACE, Policy, load_policy
 
 BASELINES = {"straight": baselines.straight, "planner": baselines.planner}
 RACE_RATES = {"control_hz": 50, "physics_hz": 200}
+RATES = {
+    "navigate": {"control_hz": 20, "physics_hz": 100},
+    "race": RACE_RATES,
+}  # the benchmark's; physics may be faster
 
 
 class Entrant(NamedTuple):
@@ -31,6 +35,7 @@ class Entrant(NamedTuple):
     env_config: Callable[[Iterable[str]], EnvConfig]
     path: Path | None  # a baseline has no file
     task: str | None  # None if it flies whichever `task.name` says
+    sha256: str | None = None  # of its file; a schedule fills it in
 
 
 def load_pilot(word: str) -> Entrant:

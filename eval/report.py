@@ -105,7 +105,8 @@ def _worst(schedule: Schedule, pool: Pool, journal: Journal) -> Iterator[str]:
         case, record = job.case(row), journal[row]
         what = f"{record['outcome'].replace('_', ' ')} after {record['time_s']:.2f} s, "
         if record["outcome"] == "success":
-            what += f"with {100 * record['min_clearance_m']:.1f} cm to spare"
+            room_cm = 100 * record["min_clearance_m"]
+            what += f"with {room_cm:.1f} cm to spare" if room_cm < np.inf else "with nothing to hit"
         elif "gates" in record:
             what += f"with {record['gates_passed']} of {record['gates']} gates passed"
         else:

@@ -15,7 +15,7 @@ from eval import tables
 from eval.journal import Journal, digest_in
 from eval.metrics import COMMON, RACING, lap_lines
 from eval.schedule import Job, Schedule
-from eval.summary import Summary
+from eval.summary import ENDINGS, Summary
 from icarus_mj.errors import InputError
 from icarus_mj.flights import POSE_COLUMNS
 from icarus_mj.physics.fleet import GROUPS
@@ -27,7 +27,7 @@ JOURNAL, LOCK = "progress.jsonl", ".lock"
 _ROW = "[0-9]" * 6
 # All that a suite writes. Nothing else in the folder is ever touched.
 WRITTEN = ["summary.json", "episodes.csv", "stress.csv", "tables.md", "tables.tex", "report.html", JOURNAL]
-WRITTEN += [f"trajectories/{_ROW}.csv", f"videos/{_ROW}-*.mp4"]
+WRITTEN += [f"trajectories/{_ROW}.csv", *(f"videos/{_ROW}-*-{ending.name}.mp4" for ending in ENDINGS)]
 _RECORDS = {name: Sampler(group, 0).values.dtype for name, group in (GROUPS | {"imaging": ImagingConfig}).items()}
 # The shape of each randomised value, by its config key.
 DRAWS = {f"{group}.{name}": record[name].shape for group, record in _RECORDS.items() for name in record.names or ()}
@@ -40,7 +40,7 @@ def claimed(folder: Path, digest: str, total: int, overwrite: bool) -> Iterator[
     try:
         lock = FileLock(folder / LOCK, blocking=False).acquire()
     except Timeout:
-        raise InputError(f"{folder}: another suite is writing there") from None
+        raise InputError(f"{folder}: another suite, or a training run, is writing there") from None
     with lock:
         journal, finished = None, False
         try:
@@ -57,12 +57,16 @@ def claimed(folder: Path, digest: str, total: int, overwrite: bool) -> Iterator[
 def _make_room(folder: Path, digest: str, overwrite: bool) -> None:
     found = [path for pattern in WRITTEN for path in folder.glob(pattern)]
     unfinished = (folder / JOURNAL).exists() and (folder / JOURNAL).stat().st_size > 0
-    if overwrite:
-        for path in found:
-            path.unlink()
-    elif not any(path.stat().st_size for path in found):
+    if not (taken := [path for path in found if path.stat().st_size]):
         return
-    elif digest_in(folder / (JOURNAL if unfinished else "summary.json")) != digest:
+    if not (held := digest_in(folder / (JOURNAL if unfinished else "summary.json"))):
+        raise InputError(f"{taken[0]} would be replaced, and is not part of a suite's results; move it or change --out")
+    if overwrite:
+        for path in sorted(
+            found, key=lambda path: path.name in (JOURNAL, "summary.json")
+        ):  # they mark the rest as ours
+            path.unlink()
+    elif held != digest:
         what = "an unfinished suite" if unfinished else "results"
         raise InputError(f"{folder} holds {what} of other policies, maps or settings; change --out or add --overwrite")
     elif not unfinished:

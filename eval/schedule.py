@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eval import maps
-from eval.pilots import BASELINES, Entrant, load_pilot
+from eval.pilots import BASELINES, RATES, Entrant, load_pilot
 from eval.request import AGAINST, BLIND, OURS, RENDERERS, Request
 from eval.stress import AXES
 from icarus_mj.devices import CPU, resolve
@@ -92,10 +92,11 @@ class Schedule:
         entries = _entries(request)
         groups = maps.find_maps(request.maps)
         self.task = _task(entries, groups, request.overrides)
-        scenes = self._suitable(groups or maps.find_maps(maps.default_maps(self.task)))
+        scenes = self._suitable(maps.by_folder(groups) or maps.find_maps(maps.default_maps(self.task)))
         for entry in self._with_baselines(entries):
             self.jobs.append(self._job(entry, self._settings(entry), scenes, winds, request.seeds))
         self._add_stress(scenes, max(winds))
+        self.off_rate = self._note_departures()
         radius = max(load_airframe(job.cfg.airframe).radius for job in self.jobs)
         for _, scene in scenes:
             require_flyable(scene, radius)
@@ -113,6 +114,8 @@ class Schedule:
         words += ["--seed", str(case.seed), "--wind", repr(case.wind).removesuffix(".0")]
         words += ["--renderer", renderer] * bool(renderer) + ["--blind"] * job.entry.blind
         settings = [setting for setting in job.settings if setting not in RENDERERS.get(renderer, ())]
+        if job.entry.entrant.task is None and self.task == "navigate" and len(case.scene.gates):
+            settings.append("task.name=navigate")  # on this map alone, it would race
         return shlex.join(["python", "-m", "eval.video", *words, *settings])
 
     def digest(self) -> str:
@@ -122,12 +125,12 @@ class Schedule:
         for job in self.jobs + self.stress_jobs:
             conditions = dataclasses.replace(job.cfg, num_envs=1), load_airframe(job.cfg.airframe), job.winds, job.seeds
             names = [(group, scene.name) for group, scene in job.maps]
-            total.update(repr((job.entry.name, job.entry.team, job.entry.blind, conditions, names)).encode())
+            pilot = job.entry.name, job.entry.entrant.sha256, job.entry.team, job.entry.blind
+            total.update(repr((pilot, conditions, names)).encode())
             scenes |= {scene.name: scene for _, scene in job.maps}
         for scene in scenes.values():
-            total.update(maps.checksum(scene))
-        for path in [*(job.entry.entrant.path for job in self.jobs), *map(Path, scenes)]:
-            total.update(path.read_bytes() if path and path.is_file() else b"")
+            total.update(maps.checksum(scene) + maps.assets_checksum(scene))
+            total.update(Path(scene.name).read_bytes() if Path(scene.name).is_file() else b"")
         return total.hexdigest()[:16]
 
     def _suitable(self, groups: dict[str, list[Scene]]) -> list[tuple[str, Scene]]:
@@ -140,6 +143,21 @@ class Schedule:
         if unfit:
             self.notes.append(f"Left out {len(unfit)} of {len(found)} maps, which have no {lack}.")
         return [(group, scene) for group, scene in found if scene not in unfit]
+
+    def _note_departures(self) -> bool:
+        """What pilots bring can make the task easier. Returns whether any breaks the benchmark's rates."""
+        (control_hz, physics_hz), off_rate = RATES[self.task].values(), False
+        for name, cfg in ((job.entry.name, job.cfg) for job in self.jobs):
+            if cfg.airframe != EnvConfig.airframe:
+                radius = load_airframe(cfg.airframe).radius
+                self.notes.append(f"{name} flies the airframe {cfg.airframe}, a sphere of {radius:.3g} m radius.")
+            if cfg.control_hz != control_hz or cfg.physics_hz < physics_hz:
+                off_rate = True
+                self.notes.append(
+                    f"Non-standard rates: {name} acts at {cfg.control_hz} Hz over physics at {cfg.physics_hz} Hz, "
+                    f"not at {control_hz} Hz over {physics_hz} Hz or more."
+                )
+        return off_rate
 
     def _with_baselines(self, entries: list[Entry]) -> list[Entry]:
         request = self.request
@@ -223,8 +241,9 @@ def _require_repeatable(cfg: EnvConfig) -> None:
 def _entrant(word: str) -> Entrant:
     """One that reads each list of settings only once, since that is slow."""
     entrant = load_pilot(word)
+    sha256 = entrant.path and hashlib.sha256(entrant.path.read_bytes()).hexdigest()  # now: training may replace it
     read = functools.cache(entrant.env_config)
-    return entrant._replace(env_config=lambda settings: copy.deepcopy(read(tuple(settings))))
+    return entrant._replace(sha256=sha256, env_config=lambda settings: copy.deepcopy(read(tuple(settings))))
 
 
 def _entries(request: Request) -> list[Entry]:

@@ -17,7 +17,13 @@ Values = NDArray[np.float64]
 
 def rate_interval(hits: NDArray[np.bool_]) -> Interval:
     """On the mean of `hits`."""
-    return _bounded(hits.astype(float), _between_runs(hits.mean((1, 2))))
+    return bounded_interval(hits.astype(float), 1.0)
+
+
+def bounded_interval(values: Values, most: float) -> Interval:
+    """On the mean of values from 0 to `most`. Unlike Student's, it has a width even if they are all the same."""
+    low, high = _bounded(values / most, _between_runs(values.mean((1, 2)) / most))
+    return most * low, most * high
 
 
 def difference_interval(ours: NDArray[np.bool_], theirs: NDArray[np.bool_]) -> Interval:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from eval.frozen import VERSION
 from eval.metrics import turns_deg
 from eval.schedule import Job, Schedule
-from eval.stats import difference_interval, mean_interval, rate_interval
+from eval.stats import Interval, bounded_interval, difference_interval, mean_interval, rate_interval
 from icarus_mj.folders import versions
 from icarus_mj.tasks.endings import Outcome
 
@@ -47,7 +47,7 @@ def summarize(schedule: Schedule, figures: NDArray[np.void]) -> Summary:
         "format": FORMAT,
         "suite": VERSION,
         "task": schedule.task,
-        "standard": not (request.overrides or request.blind) and renderer == "photo",
+        "standard": not (request.overrides or request.blind or schedule.off_rate) and renderer == "photo",
         "overrides": list(request.overrides),
         "renderer": renderer,
         "images": job.cfg.images,
@@ -62,15 +62,26 @@ def summarize(schedule: Schedule, figures: NDArray[np.void]) -> Summary:
             for m, (group, scene) in enumerate(job.maps)
             for w, wind in winds
         ],
-        "policies": [
-            {"policy": each.entry.name, "team": each.entry.team, "airframe": each.cfg.airframe, **described([each])}
-            for each in schedule.jobs
-        ],
+        "policies": [_identity(each) | described([each]) for each in schedule.jobs],
         "teams": [{"team": name, "runs": len(jobs), **described(jobs)} for name, jobs in teams.items()],
         "comparisons": list(_comparisons(schedule, figures)),
         "turns": _turns(job, block) if schedule.task == "race" else [],
         "stress": list(_stress(schedule, figures)),
         "versions": versions(),
+    }
+
+
+def _identity(job: Job) -> Summary:
+    """A run folder's best checkpoint changes as it trains, so a name does not say what flew."""
+    entrant, cfg = job.entry.entrant, job.cfg
+    file = {"file": entrant.path and str(entrant.path), "sha256": entrant.sha256}
+    brought = {key: getattr(cfg, key) for key in ("airframe", "action", "control_hz", "physics_hz", "images")}
+    return {
+        "policy": job.entry.name,
+        "team": job.entry.team,
+        **file,
+        **brought,
+        "observations": [*cfg.task.observations],
     }
 
 
@@ -94,6 +105,7 @@ def _successes(block: Block) -> NDArray[np.bool_]:
 
 def _values(block: Block, name: str) -> NDArray[np.float64]:
     values = _flat(block, name).astype(float)
+    values[np.isinf(values)] = np.nan  # the clearance on a map with nothing to hit
     return np.where(_successes(block), values, np.nan) if name in OF_SUCCESSES else values
 
 
@@ -113,7 +125,12 @@ def _figures(block: Block, means: Sequence[str]) -> Summary:
         found[f"{ending.name}_interval"] = rate_interval(_flat(block, "outcome") == ending)
     for name in means:
         values = _values(block, name)
-        found[name], found[f"{name}_interval"] = _mean(values), mean_interval(values)
+        if name in ("progress", "gates_passed"):
+            most = 1.0 if name == "progress" else float(block["gates"].max())
+            interval: Interval | None = bounded_interval(np.nan_to_num(values), most)
+        elif interval := mean_interval(values):
+            interval = max(interval[0], 0.0), interval[1]  # none of these can be negative
+        found[name], found[f"{name}_interval"] = _mean(values), interval
     return found
 
 

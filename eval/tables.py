@@ -192,6 +192,7 @@ def as_html(table: Table) -> str:
 def conditions(summary: Summary) -> list[str]:
     """What a reader of any of the tables must know."""
     renderer = f", renderer {summary['renderer']}" * (summary["images"] or not summary["standard"])
+    renderer += ", without images" * (not summary["images"])
     lines = [f"Suite version {summary['suite']}{renderer}. Brackets hold 95% intervals."]
     if summary["blind"]:
         lines.append("Blind: every vehicle saw another world's images.")
@@ -199,7 +200,7 @@ def conditions(summary: Summary) -> list[str]:
         lines.append(f"Non-standard conditions: {' '.join(summary['overrides'])}")
     least = 200 if summary["renderer"] == "filament" else 1000
     if summary["episodes"] < least:
-        lines.append(f"To quote a rate, raise --seeds until it rests on {least} episodes.")
+        lines.append(f"To quote a rate, add maps or raise --seeds until it rests on {least} episodes.")
     elif min(part["episodes"] for part in summary["groups"]) < least:
         lines.append(f"Quote only the rows that rest on {least} episodes or more.")
     return lines + summary["notes"]

@@ -74,7 +74,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         scenes = []
         for group, maps in itertools.groupby(jobs[0].maps, key=lambda pair: pair[0]):
             is_range = re.search(r"/\d+-\d+$", group) and not Path(group).exists()
-            scenes += [scene for _, scene in maps][: args.grid or (None if is_range else 1)]
+            one_by_one = group not in request.maps
+            scenes += [scene for _, scene in maps][: args.grid or (None if is_range or one_by_one else 1)]
         options.check(out, len(scenes) * len(jobs))
         if len(scenes) < len(jobs[0].maps) and not args.grid:
             print(f"filming {len(scenes)} of {len(jobs[0].maps)} maps; --grid N takes more")

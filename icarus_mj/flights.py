@@ -42,6 +42,12 @@ class Flight(NamedTuple):
     draws: dict[str, NDArray[np.float64]]  # the randomised values, by config key
     track: dict[str, NDArray[Any]]  # a row for every control step, first and last included
 
+    @property
+    def counted_passes(self) -> NDArray[np.float64]:
+        """Those that were made. A touch spoils a pass in the same step, as it does an arrival. It needs "pose"."""
+        until_s = self.track["pose"][-2, 0] if self.outcome == Outcome.collision else np.inf
+        return self.passes[self.passes[:, 0] <= until_s]
+
 
 def fly(
     pilot: Pilot, cfg: EnvConfig, trials: Iterable[Trial], split: str, blind: bool = False, record: Sequence[str] = ()

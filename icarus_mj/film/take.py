@@ -127,7 +127,7 @@ class Take:
         return np.append(self.times[: self.step(time_s) + 1], time_s)
 
     def gates_passed(self, time_s: float) -> int:
-        return int((self.flight.passes[:, 0] <= time_s + 1e-9).sum())
+        return int((self.flight.counted_passes[:, 0] <= time_s + 1e-9).sum())
 
 
 def shoot(

@@ -34,6 +34,8 @@ class Top(View):
 
     def draw(self, time_s: float) -> Canvas:
         take, plan, unit, canvas = self.take, self.plan, self.unit, Canvas(self.plan.image(time_s))
+        if canvas.width >= 300 * unit and canvas.height >= 150 * unit:
+            self._draw_legend(canvas)  # first, so that it hides no gate or crash
         self._draw_course(canvas, take.gates_passed(time_s))
         for rival in self._rivals:
             points = plan.pixels(rival.position(rival.times_until(time_s)))
@@ -54,8 +56,6 @@ class Top(View):
             canvas.circle(site, 14 * unit, f"{RED}28", RED, 1.2 * unit)
             canvas.cross(site, 6 * unit)
         self._draw_marks(canvas)
-        if canvas.width >= 300 * unit and canvas.height >= 150 * unit:
-            self._draw_legend(canvas)
         return canvas
 
     def _draw_marks(self, canvas: Canvas) -> None:

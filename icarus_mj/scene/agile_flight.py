@@ -40,6 +40,8 @@ def load_agile_flight(folder: Path) -> Scene:
     balls, rules = _static(folder / STATIC), _rules(folder)
     if (folder / MOVING).exists() or (folder / PATHS).exists():
         balls += _moving(folder / MOVING)
+    elif not balls:  # as a failed export leaves it; every flight would succeed
+        raise InputError(f"{folder / STATIC}: it lists no obstacle, and there is no {MOVING}")
     geoms, keys = np.zeros(len(balls) + 1, GEOM), [NO_KEYS]
     geoms["rot"], geoms["material"], geoms["visible"] = np.eye(3), BARE, True
     for g, (geom, (radius, path)) in enumerate(zip(geoms[:-1], balls, strict=True)):

@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import html
 import json
 import os
@@ -15,7 +16,7 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
-from eval import bench, scoring, suite, video
+from eval import bench, results, scoring, suite, video
 from eval.journal import Journal
 from eval.request import Request
 from eval.schedule import Schedule
@@ -150,6 +151,63 @@ def test_an_interrupted_suite_goes_on_and_other_results_are_safe(monkeypatch, ca
     assert Path("out/episodes.csv").read_bytes() == Path("whole/episodes.csv").read_bytes()
     Path("out/notes.txt").write_text("mine")
     assert score(*STRAIGHT, "--seeds", "1", "--overwrite")[0]["episodes"] == 6 and Path("out/notes.txt").exists()
+
+
+@pytest.mark.parametrize("name", ["summary.json", "report.html", "progress.jsonl", "trajectories/000001.csv"])
+def test_files_that_no_suite_wrote_are_never_replaced(capsys, name):
+    Path("out/trajectories").mkdir(parents=True)
+    Path("out", name).write_text("{}")
+    assert "not part of a suite's results" in refused(capsys, *STRAIGHT, "--out", "out", "--overwrite")
+    assert Path("out", name).read_text() == "{}"
+
+
+def test_overwriting_spares_a_users_videos():
+    Path("out/videos").mkdir(parents=True)
+    for name in ("summary.json", "videos/260104-demo.mp4", "videos/000003-maps-wall-xml-collision.mp4"):
+        Path("out", name).write_text('{"digest": "old"}')
+    with results.claimed(Path("out"), "new", 1, overwrite=True):
+        assert [path.name for path in Path("out").rglob("*.mp4")] == ["260104-demo.mp4"]
+
+
+def test_a_suite_is_of_the_policy_and_meshes_that_it_loaded(write_map):
+    corners = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\n"
+    Path("it.obj").write_text(corners + "f 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n")
+    write_map('<geom type="mesh" mesh="it" pos="3 2 0"/>', '<asset><mesh name="it" file="it.obj"/></asset>')
+    request = Request(["mine.py:ahead"], ["map.xml"])
+    digest = (schedule := Schedule(request)).digest()
+    assert schedule.jobs[0].entry.entrant.sha256 == hashlib.sha256(CONTROLLER.encode()).hexdigest()
+    Path("mine.py").write_text(CONTROLLER + "# as when training saves a better checkpoint")
+    assert schedule.digest() == digest != Schedule(request).digest()
+    schedule.jobs[0].maps[0][1].meshes[0].vertices[0] += 0.01
+    assert schedule.digest() != digest
+
+
+def test_a_map_with_nothing_to_hit_has_no_mean_clearance(write_map):
+    write_map(head=SHORT, goal='pos="2 0 1.5" size=".5"')
+    summary, rows = score("--policy", "straight", "--maps", "map.xml", "--wind", "0", "--seeds", "2")
+    assert (summary["success_rate"], summary["min_clearance_m"], rows[0]["min_clearance_m"]) == (1, None, "inf")
+    assert "with nothing to hit" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_results_say_when_a_pilot_brings_other_rates_or_another_airframe():
+    Path("mine.py").write_text(CONTROLLER + "INTERFACE |= {'control_hz': 10, 'airframe': 'x500', 'images': False}")
+    summary = scoring.score(["mine.py:hover"], ["maps/open.xml"], seeds=1, winds=[0])
+    airframe, rates = summary["notes"]
+    assert not summary["standard"] and "x500" in airframe and "acts at 10 Hz" in rates
+    assert (summary["policies"][0]["file"], summary["policies"][0]["control_hz"]) == ("mine.py", 10)
+
+
+def test_files_named_by_a_shells_star_are_one_group():
+    schedule = Schedule(Request(["straight"], ["maps/open.xml", "corridor-easy/0", "maps/wall.xml"]))
+    assert [group for group, _ in schedule.jobs[0].maps] == ["maps/*", "maps/*", "corridor-easy/0"]
+
+
+def test_a_replay_keeps_the_task_on_a_map_that_has_both(write_map):
+    write_map('<site name="gate_0" type="box" size=".01 1 1" pos="3 0 1.5"/>', name="maps/zboth.xml")
+    schedule = Schedule(Request(["straight"], ["maps"]))
+    assert schedule.replay(schedule.jobs[0], schedule.total - 1).endswith(
+        "zboth.xml --seed 4 --wind 5 task.name=navigate"
+    )
 
 
 def test_two_ranks_give_the_same_files_as_one_process():

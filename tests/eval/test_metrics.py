@@ -68,6 +68,8 @@ def test_the_suite_races_on_the_maps_that_have_gates(write_track, write_map, tmp
     with Path("out/episodes.csv").open() as file:
         lapped, _, crashed, _ = csv.DictReader(file)
     assert (summary["task"], summary["success_rate"], summary["gates_passed"]) == ("race", 0.5, 3.5)
+    low, high = summary["groups"][0]["gates_passed_interval"]  # Student's would run from −15 to 23
+    assert 0 < low < 3.5 < high <= 5 and 0 < summary["progress_interval"][0] < summary["progress_interval"][1] <= 1
     assert summary["notes"] == ["Left out 1 of 3 maps, which have no gates."] and summary["standard"]
     assert 4 * math.hypot(3, 3) / 3.6 < float(lapped["lap_1_s"]) == float(lapped["lap_s"]) < float(lapped["time_s"])
     assert not crashed["lap_1_s"] and float(crashed["failed_turn_deg"]) == pytest.approx(34.7, abs=0.1)

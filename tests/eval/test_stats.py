@@ -3,12 +3,16 @@ import pytest
 from scipy import stats
 
 from eval.coverage import World, simulate
-from eval.stats import difference_interval, mean_interval, rate_interval
+from eval.stats import bounded_interval, difference_interval, mean_interval, rate_interval
 
 
 def test_one_map_gives_the_exact_binomial_interval():
     hits = (np.arange(50) < 41).reshape(1, 1, 50)
     assert rate_interval(hits) == pytest.approx(tuple(stats.binomtest(41, 50).proportion_ci()))
+
+
+def test_a_few_perfect_flights_leave_doubt_about_the_gates_passed():
+    assert bounded_interval(np.full((1, 1, 4), 10.0), 10) == pytest.approx((10 * 0.025**0.25, 10))
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.5, 0.9, 0.995])

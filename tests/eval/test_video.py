@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import itertools
 import tracemalloc
 from pathlib import Path
@@ -23,6 +24,7 @@ from icarus_mj.film.layout import cells, panels
 from icarus_mj.film.options import VIEWS
 from icarus_mj.film.plan import OPEN, SOLID, Plan
 from icarus_mj.film.top import Top
+from icarus_mj.tasks.endings import Outcome
 
 FLOOR = '<geom type="plane" size="0 0 1"/>'
 CEILING = '<geom type="box" size="9 9 0.1" pos="3 0 3"/>'
@@ -50,6 +52,7 @@ def painted(picture, color, tolerance=12):
 
 
 def test_a_replay_is_the_suites_episode(write_map, capsys, monkeypatch):
+    monkeypatch.setattr("eval.report.page", lambda *_: "")  # slow, and tested elsewhere
     near = 'pos="2.5 0 1.5" size="0.5"'
     maps = [str(write_map(FLOOR + BALL * k, limit(1.5), f"{k}.xml", goal=near)) for k in range(2)]
     words = ["--maps", *maps, "--wind", "4", "--renderer", "fast", "dynamics.strength=0.5"]
@@ -170,6 +173,8 @@ def test_a_race_without_images_shows_its_gates_in_every_view(write_map):
     take = take_of(write_map(FLOOR + gates, limit(1.1), goal=None), "task.name=race")
     counts = [take.gates_passed(time_s) for time_s in take.times]
     assert counts == np.floor(take.path[:, 0].clip(0)).tolist() and take.cause.endswith(f"from gate {counts[-1] + 1}")
+    spoilt = take.flight._replace(outcome=Outcome.collision, passes=np.array([[0.5, 1, 0], [1.09, 1, 0]]))
+    assert dataclasses.replace(take, flight=spoilt).gates_passed(1.1) == 1  # as the suite counts a pass with a touch
     top = Top(take, (640, 360))
     green = painted(top.draw(1.1).picture(), GREEN)[:, 0]
     assert [(np.abs(green - top.plan.pixels([1 + k, 0])[0]) < 2).any() for k in range(3)] == [

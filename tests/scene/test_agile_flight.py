@@ -128,6 +128,12 @@ def test_a_missing_file_is_named(write_folder, file):
         load_maps(write_folder(changes={file: None}))
 
 
+def test_an_empty_list_is_no_map(tmp_path):
+    (tmp_path / STATIC).touch()
+    with pytest.raises(InputError, match="lists no obstacle"):
+        load_map(tmp_path)
+
+
 def test_a_folder_gives_its_maps_of_both_kinds(write_folder, write_map, tmp_path):
     wanted = [write_map(name="a.XML"), write_folder(), write_folder("hard/environment_0")]
     write_map(name="._a.xml"), write_map(name="parts/wall.xml"), write_folder(".trash/environment_0")
