@@ -39,19 +39,28 @@ class Exported:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # waking threads costs more than they save
         options.log_severity_level = 4
+        # ONNX lets weights lie in other files. With a file as their folder, there are none to read.
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(path.resolve()))
         try:
             self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
             self.about: dict[str, Any] = json.loads(self._session.get_modelmeta().custom_metadata_map[KEY])
-            newer = self.about["format"] > FORMAT
+            if not (newer := self.about["format"] > FORMAT):
+                self._try_out()
         except Exception:  # onnxruntime's errors share no narrower base
             raise InputError(f"{path}: damaged, or not an ONNX file from python -m icarus_mj.deploy.export") from None
         if newer:
             raise InputError(
                 f"{path}: it has format {self.about['format']}, and this release reads {FORMAT}; upgrade icarus-mj"
             )
+
+    def _try_out(self) -> None:
+        """So that a graph that disagrees with its description fails now, and the slow first step is not in flight."""
         self.interface: dict[str, Any] = self.about["interface"]
         self.inputs: dict[str, dict[str, Any]] = self.about["inputs"]
         self.memory_size: int = self.inputs["memory"]["shape"][1] if "memory" in self.inputs else 0
+        action, _ = self.step({name: np.ones(entry["shape"][1:]) for name, entry in self.inputs.items()} | self.first())
+        if len(action) != len(self.about["action"]["names"]):
+            raise ValueError
 
     def first(self) -> dict[str, Floats]:
         """The last action and the memory with which a flight begins."""

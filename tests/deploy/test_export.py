@@ -4,13 +4,14 @@ import numpy as np
 import onnx
 import pytest
 
-from icarus_mj import Env, InputError, generate, load_policy
+from icarus_mj import Env, EnvConfig, InputError, generate, load_config, load_policy
 from icarus_mj.deploy import export
 from icarus_mj.deploy.exported import KEY, Exported
 from icarus_mj.deploy.graph import Whole, raw_inputs
 from icarus_mj.episodes import Trial, assigned
 from icarus_mj.paths import ROOT
-from icarus_mj.policy.file import SHIPPED
+from icarus_mj.policy.actor import PolicyConfig
+from icarus_mj.policy.file import SHIPPED, build_actor
 from icarus_mj.tasks.config import OBSERVATIONS
 
 
@@ -49,6 +50,16 @@ def test_the_file_takes_only_what_the_policy_uses_and_describes_it(exported, unt
     onnx.checker.check_model(path)
 
 
+def test_a_racer_that_finds_gates_in_its_image_asks_for_neither_gates_nor_position():
+    pilot = load_policy("racer-pilot")
+    terms = "task.observations=[body_velocity,up,rates,accelerometer]"
+    cfg = load_config(EnvConfig, pilot.interface, overrides=["images=true", terms])
+    finder = pilot._replace(actor=build_actor(PolicyConfig("finder"), cfg, pilot.actor.head.limits, 12))
+    motion = ["attitude", "velocity", "rates", "accelerometer"]
+    assert Whole(finder, cfg).names == ["image", *motion]
+    assert Whole(pilot, pilot.env_config()).names == ["position", *motion, "gates"]
+
+
 def test_the_origin_may_be_far_away(exported):
     model = Exported(exported("navigator"))
     inputs = {name: np.full(entry["shape"][1:], 0.5) for name, entry in model.inputs.items()}
@@ -71,6 +82,19 @@ def test_actions_stay_within_limits_on_wild_inputs(exported):
     inputs = {name: np.full(entry["shape"][1:], 200) for name, entry in model.inputs.items()}
     action = np.abs(model.step(inputs | {"attitude": [1, 0, 0, 0]})[0])
     assert (action <= model.about["action"]["high"]).all() and (action == model.about["action"]["high"]).any()
+
+
+def test_a_file_reads_no_other_and_must_agree_with_its_description(exported, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model, about = onnx.load(exported("navigator")), Exported(exported("navigator")).about
+    onnx.save(onnx.load(exported("navigator")), "split.onnx", save_as_external_data=True, location="weights")
+    del about["inputs"]["goal"]
+    for name, description in (("short.onnx", about), ("bare.onnx", {"format": 1})):
+        onnx.helper.set_model_props(model, {KEY: json.dumps(description)})
+        onnx.save(model, name)
+    for name in ("split.onnx", "short.onnx", "bare.onnx"):
+        with pytest.raises(InputError, match="damaged"):
+            Exported(name)
 
 
 def test_bad_files_and_names_are_refused(exported, tmp_path, capsys):
