@@ -26,6 +26,8 @@ from icarus_mj.deploy.runner import Rules, Runner, require_flyable
 from icarus_mj.errors import InputError, one_line_errors
 
 GOAL_RADIUS_M, GATE_RADIUS_M = 0.5, 1.0
+# By name, since systems differ. Each would otherwise leave the vehicle with its last command, Ctrl-Z included.
+STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK")
 
 
 def _parser() -> Parser:
@@ -37,7 +39,7 @@ def _parser() -> Parser:
     add("--link", required=True, metavar="ADDRESS", help=FORMS)
     add("--interface", choices=("px4", "aigp"), default="px4", help="default: %(default)s")
     add("--system", type=whole_number(1, 255), metavar="ID", help="its MAVLink id (default: the only one)")
-    add("--arm", action="store_true", help="arm it")
+    add("--arm", action="store_true", help="arm it, once it is in offboard mode")
     add("--offboard", action="store_true", help="put it in offboard mode")
     add("--hover-thrust", type=number(0.01, 0.99), metavar="U", help="for body rates: the thrust at which it hovers")
     add("--thrust-curve", type=number(0, 1), metavar="C", help="force goes as (1 − C) U + C U² (default: 0)")
@@ -112,7 +114,7 @@ def run(runner: Runner, ticks: Iterator[float], paused: bool = False) -> None:
 
     with ExitStack() as stack:
         for kind in signal.Signals:
-            if kind.name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if kind.name in STOP_SIGNALS:
                 stack.callback(signal.signal, kind, signal.signal(kind, catch))
         while runner.phase != "done":
             now_s = next(ticks)

@@ -13,6 +13,7 @@ from icarus_mj.deploy.protocol import HEARTBEAT_S, OFFBOARD, RATES_MASK, VELOCIT
 from icarus_mj.errors import InputError
 
 OWN_SYSTEM = 245
+SLOWEST_CLOCK = 0.8  # of the vehicle's against ours, as in a simulator that lags. Any slower is taken for a queue.
 # The message that PX4 is asked for, for each of a policy's inputs.
 SOURCES = {"position": "LOCAL_POSITION_NED", "velocity": "LOCAL_POSITION_NED"}
 SOURCES |= {"attitude": "ATTITUDE_QUATERNION", "rates": "ATTITUDE_QUATERNION"}
@@ -22,7 +23,7 @@ SOURCES |= {"accelerometer": "HIGHRES_IMU", "gyro": "HIGHRES_IMU"}
 class Reading(NamedTuple):
     value: Vector  # in our axes
     stamp_us: int  # by the vehicle's clock
-    arrived_s: float  # by ours
+    taken_s: float  # by ours: its arrival, less the delay that it is known to have had
 
 
 class Link:
@@ -124,8 +125,12 @@ class Link:
         for name, value in values.items():
             stamp_us = m.time_usec if m.get_type() == "HIGHRES_IMU" else 1000 * m.time_boot_ms
             # What is late or repeated is no news, so a frozen estimator goes stale too.
-            if name not in self.readings or stamp_us > self.readings[name].stamp_us:
-                self.readings[name] = Reading(flipped(value), stamp_us, now_s)
+            last, taken_s = self.readings.get(name), now_s
+            if last and stamp_us <= last.stamp_us:
+                continue
+            if last and self.px4:  # a link that falls behind delivers often, and ever older readings
+                taken_s = min(now_s, last.taken_s + (stamp_us - last.stamp_us) / 1e6 / SLOWEST_CLOCK)
+            self.readings[name] = Reading(flipped(value), stamp_us, taken_s)
 
 
 def _milliseconds(time_s: float) -> int:

@@ -35,6 +35,8 @@ class Recorder:
     def close(self) -> None:
         if self._log:
             self._log.close()
+            if self._second < 0:  # nothing was flown, and the same command must work again
+                Path(self._log.name).unlink()
         if self._snapshot and self._image is not None:
             from PIL import Image
 

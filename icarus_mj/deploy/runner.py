@@ -27,7 +27,7 @@ from icarus_mj.errors import InputError
 LEAD_IN_S = 1.2  # PX4 wants set-points for a second before offboard mode
 RETRY_S, PATIENCE_S = 0.5, 3.0  # between requests; and until a heartbeat or an answer counts as lost
 OVERSHOOT_M_S = 1.5  # that gusts and the autopilot may add to a commanded speed
-MOVING_M_S = 0.5  # above this, a working camera's picture changes
+MOVING_M_S, TURNING_RAD_S = 0.5, 0.5  # above either, a working camera's picture changes
 MIN_RATE_HZ, MAX_AIGP_HZ = 5, 99
 
 
@@ -75,6 +75,7 @@ class Runner:
         self._image: Picture | None = None
         self._began_s = self._ticked_s = math.nan  # of this phase; of the last tick
         self._asked_s = self._frame_s = self._changed_s = -math.inf
+        self._first_asked_s: dict[int, float] = {}  # of each command
         self._requests: list[tuple[str, int, tuple[int, ...]]] = []
 
     def tick(self, now_s: float) -> None:
@@ -99,6 +100,8 @@ class Runner:
         if self.phase not in ("holding", "done"):
             self.phase = "done" if self.phase == "listening" else "holding"
             self.reason, self._began_s = reason, self._ticked_s
+            if self.phase == "holding":  # before speaking, since a paused terminal blocks
+                self._stay_still(self._ticked_s)
             self._say(reason if self.arrived else f"stopped: {reason}")
 
     def _advance(self, now_s: float, gap_s: float) -> None:
@@ -156,20 +159,26 @@ class Runner:
 
     def _request(self, now_s: float) -> None:
         """Each is made until it is granted, and never after: a pilot who takes over keeps the vehicle."""
+        link = self._link
+        self._requests = [
+            (state, command, parameters)
+            for state, command, parameters in self._requests
+            if not getattr(link, state) and link.answers.get(command) != mav.MAV_RESULT_ACCEPTED
+        ]
         if not self._requests or now_s - self._began_s < LEAD_IN_S:
             return
         state, command, parameters = self._requests[0]
-        answer = self._link.answers.get(command, mav.MAV_RESULT_IN_PROGRESS)
-        if answer == mav.MAV_RESULT_ACCEPTED or getattr(self._link, state):
-            del self._requests[0]
-        elif answer != mav.MAV_RESULT_IN_PROGRESS:
+        if state == "armed" and not link.offboard:  # armed in Mission or Takeoff mode, it would fly off by itself
+            return
+        answer = link.answers.get(command, mav.MAV_RESULT_IN_PROGRESS)
+        if answer != mav.MAV_RESULT_IN_PROGRESS:
             name = mav.enums["MAV_RESULT"][answer].name if answer in mav.enums["MAV_RESULT"] else answer
             raise Fault(f"the vehicle refused to be {state}: {name}")
-        elif now_s - self._began_s > LEAD_IN_S + 2 * PATIENCE_S:
+        if now_s - self._first_asked_s.setdefault(command, now_s) > PATIENCE_S:
             raise Fault(f"the vehicle did not answer the request to be {state}")
-        elif now_s - self._asked_s >= RETRY_S:
+        if now_s - self._asked_s >= RETRY_S:
             self._asked_s = now_s
-            self._link.command(command, *parameters)
+            link.command(command, *parameters)
 
     def _look(self, now_s: float) -> None:
         if self._eye and (picture := self._eye[0].newest()) is not None:
@@ -183,7 +192,7 @@ class Runner:
             raise Fault(f"{rules.max_time:g} s have passed (--max-time)")
         if speed > rules.max_speed + (0 if self._by_rates else OVERSHOOT_M_S):
             raise Fault(f"too fast: {speed:.1f} m/s, and --max-speed is {rules.max_speed:g}")
-        if speed < MOVING_M_S:
+        if speed < MOVING_M_S and math.hypot(*self._fresh("rates", now_s, [0, 0, 0])) < TURNING_RAD_S:
             self._changed_s = now_s
         if self._eye and now_s - self._changed_s > 2 * rules.stale:
             raise Fault("frozen image: the vehicle moves, and the picture does not")
@@ -227,8 +236,8 @@ class Runner:
         self._say(news)
 
     def _age(self, name: str, now_s: float) -> float:
-        arrivals = {name: reading.arrived_s for name, reading in self._link.readings.items()}
-        return now_s - (arrivals | {"heartbeat": self._link.heard_s, "image": self._frame_s}).get(name, -math.inf)
+        times = {name: reading.taken_s for name, reading in self._link.readings.items()}
+        return now_s - (times | {"heartbeat": self._link.heard_s, "image": self._frame_s}).get(name, -math.inf)
 
     def _late(self, now_s: float) -> list[str]:
         limits = {"heartbeat": PATIENCE_S} | dict.fromkeys(self._needs, self._rules.stale)

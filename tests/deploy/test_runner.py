@@ -32,7 +32,8 @@ class Bench:
         course = Goal([9, 0, 0], 0.5, relative=True) if "goal" in self.policy.inputs else None
         self.runner = Runner(self.policy, self.link, Rules(**rules), course, (self, np.array), self.said.append)
         self.armed, self.mode, self.autopilot = False, 3, mav.MAV_AUTOPILOT_PX4
-        self.motion, self.angles, self.stuck_ms = [0, 0, -2, 0, 0, 0], [0, 0, 0], None
+        self.motion, self.angles, self.turn = [0, 0, -2, 0, 0, 0], [0, 0, 0], 0
+        self.stuck_ms, self.delay_s = None, 0.0
 
     def newest(self):
         noise = self.rng.integers(0, 255, self.policy.inputs["image"]["shape"][1:], np.uint8)
@@ -49,11 +50,11 @@ class Bench:
 
     def advance(self):
         self.now += 1 / self.policy.about["rate_hz"]
-        ms = self.stuck_ms or round(1000 * self.now)
+        ms = self.stuck_ms or round(1000 * (self.now - self.delay_s))
         for name, values in {
             "heartbeat": (2, self.autopilot, 1 + 128 * self.armed, self.mode << 16, 4),
             "local_position_ned": (ms, *self.motion),
-            "attitude": (ms, *self.angles, 0, 0, 0),
+            "attitude": (ms, *self.angles, 0, 0, self.turn),
             "highres_imu": (1000 * ms, 0, 0, -9.81, *[0] * 11),
         }.items():
             if name not in self.blank:
@@ -156,9 +157,27 @@ def test_when_told_to_it_streams_for_a_second_then_asks_until_granted_and_never_
     assert still(sent + b.run(5)) and not orders(sent) and "left offboard" in b.runner.reason
 
 
+def test_it_arms_only_in_offboard_mode(bench):
+    b = bench(arm=True)
+    b.mode = 4  # a mission would begin
+    assert not orders(b.run(10))
+    b.mode = 6
+    assert orders(b.run(0.3)) == [(400, 1, 0)]
+
+
+@pytest.mark.parametrize("undone", ["armed", "mode"])
+def test_it_never_asks_for_what_the_pilot_has_just_undone(bench, undone):
+    b = bench(arm=undone == "armed", offboard=undone == "mode")
+    b.armed, b.mode = (True, 3) if undone == "armed" else (False, 6)
+    b.run(0.5)
+    b.armed, b.mode = (False, 6) if undone == "armed" else (False, 3)
+    assert not orders(b.run(3))
+
+
 @pytest.mark.parametrize(("answer", "reason"), [(mav.MAV_RESULT_DENIED, "refused to be armed"), (None, "not answer")])
 def test_a_request_that_fails_ends_it(bench, answer, reason):
     b = bench(arm=True)
+    b.mode = 6
     b.run(1.5)
     if answer:
         b.out.command_ack_send(400, answer)
@@ -175,6 +194,7 @@ FAULTS = {
     "stale attitude": lambda b: b.blank.add("attitude"),
     "velocity .*, attitude": lambda b: setattr(b, "stuck_ms", round(1000 * b.now)),  # messages come; time stands
     "frozen image": lambda b: vars(b).update(picture=b.newest(), motion=[0, 0, -2, 1, 0, 0]),
+    "frozen image: the": lambda b: vars(b).update(picture=b.newest(), turn=1),
     "not finite": nan_output,
     "TypeError": lambda b: setattr(b.policy, "step", None),
     "too fast: 5.0": lambda b: setattr(b, "motion", [0, 0, -2, 3, 4, 0]),
@@ -188,12 +208,31 @@ def test_a_fault_stops_the_motion_for_good_and_says_why(bench, reason):
     b = bench()
     assert b.fly().vx > 0
     FAULTS[reason](b)
-    b.run(0.6 if reason == "frozen image" else 0.3)
+    b.run(0.6 if "frozen" in reason else 0.3)
     assert still(b.got[-2:]) and b.said[-1].startswith("stopped: ") and not b.runner.arrived
     assert re.search(reason, b.said[-1])
     b.blank, b.stuck_ms, b.picture, b.armed = set(), None, None, True
     assert still(b.run(3.2)) and b.runner.phase == "done" and not of(b.run(1), *SETPOINTS)
     assert all(math.isfinite(m.vz) for m in of(b.got, *SETPOINTS))
+
+
+@pytest.mark.parametrize(("pace", "reason"), [(0.9, ""), (0.5, "stale position")])
+def test_a_link_that_falls_behind_is_stale_though_it_never_pauses(bench, pace, reason):
+    b = bench()
+    b.fly()
+    for _ in range(40):
+        b.delay_s += 0.05 * (1 - pace)
+        b.run(0.05)
+    assert b.runner.reason[:14] == reason
+
+
+def test_the_vehicle_is_stopped_before_a_terminal_can_block(bench):
+    b, last = bench(), []
+    b.fly()
+    b.runner._say = lambda news: last.extend(b.out.parse_buffer(b"".join(b.pipe.receive())) or ())
+    nan_output(b)
+    b.run(0.05)
+    assert still(last)
 
 
 def test_a_silent_autopilot_and_a_long_flight_end_it(bench):
@@ -271,18 +310,20 @@ def test_a_dry_run_commands_nothing(bench):
     assert not of(sent + b.run(1), *SETPOINTS) and not orders(b.got)
 
 
-def test_a_signal_stops_the_vehicle_before_the_process(bench):
-    b, before = bench(), signal.getsignal(signal.SIGTERM)
+@pytest.mark.parametrize("kind", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP])
+def test_a_signal_stops_the_vehicle_before_the_process(bench, kind):
+    b, before = bench(), signal.getsignal(kind)
     b.fly()
 
     def ticks():
-        signal.raise_signal(signal.SIGTERM)
+        assert signal.getsignal(kind) is not before  # or it would end the tests
+        signal.raise_signal(kind)
         yield from iter(b.advance, None)
 
     fly.run(b.runner, ticks())
     sent = b.out.parse_buffer(b"".join(b.pipe.receive()))
-    assert still(sent) and len(of(sent, *SETPOINTS)) >= 59 and b.runner.reason == "interrupted by SIGTERM"
-    assert signal.getsignal(signal.SIGTERM) is before
+    assert still(sent) and len(of(sent, *SETPOINTS)) >= 59 and b.runner.reason == f"interrupted by {kind.name}"
+    assert signal.getsignal(kind) is before
 
 
 def test_real_time_keeps_the_rate_and_skips_what_it_missed():
@@ -309,7 +350,7 @@ def test_the_command_refuses_bad_input_in_one_line(exported, untrained, tmp_path
         ([model, *link, *goal, "--dry-run", "--arm"], "commands nothing"),
         ([model, *link, *goal, "--off"], "unrecognized"),
         ([model, *link, *goal, *camera, "--log", str(lens)], "must be a new file"),
-        ([model, *link, *goal, *camera, "--wait", "0.1"], "no vehicle's heartbeat"),
+        *[([model, *link, *goal, *camera, "--wait", "0.1", "--log", str(tmp_path / "a.csv")], "no vehicle's")] * 2,
         ([str(exported(untrained)), *link], "--hover-thrust"),
     ]:
         with pytest.raises(SystemExit, match="2"):
