@@ -241,7 +241,8 @@ def _require_repeatable(cfg: EnvConfig) -> None:
 def _entrant(word: str) -> Entrant:
     """One that reads each list of settings only once, since that is slow."""
     entrant = load_pilot(word)
-    sha256 = entrant.path and hashlib.sha256(entrant.path.read_bytes()).hexdigest()  # now: training may replace it
+    # At once, since training may replace the file.
+    sha256 = hashlib.sha256(entrant.path.read_bytes()).hexdigest() if entrant.path else None
     read = functools.cache(entrant.env_config)
     return entrant._replace(sha256=sha256, env_config=lambda settings: copy.deepcopy(read(tuple(settings))))
 

@@ -106,6 +106,14 @@ def test_the_crash_site_is_on_what_was_hit(write_map):
     assert 120 < painted(chase.draw(take.flight.time_s).picture(), RED).mean(0)[0] < 150
 
 
+def test_the_legend_hides_no_crash(write_map):
+    take = take_of(write_map(FLOOR + BALL))
+    top = Top(take, (640, 360))
+    pixels = top.plan.pixels
+    top.plan.pixels = lambda points: pixels(points) - pixels(take.touch.point) + [600, 346]
+    assert painted(top.draw(take.flight.time_s).picture(), RED).mean(0) == pytest.approx([600, 346], abs=1)
+
+
 @pytest.mark.parametrize("goal", [(6, 0), (-4, 9)])
 def test_a_plan_sees_under_a_ceiling_and_cuts_at_the_flights_height(write_map, goal):
     crate = '<geom type="box" size="0.3 0.3 0.6" pos="0 2 0.6"/>'
