@@ -169,7 +169,7 @@ def test_gymnasium():
     assert np.array_equal(envs.reset(seed=3)[0]["image"], obs["image"])
     info = {}
     while not info:
-        obs, reward, terminated, truncated, info = envs.step(np.tile([0, 0, -4], (4, 1)) @ np.eye(3, 4))
+        obs, reward, terminated, truncated, info = envs.step(np.tile([0, 0, -1.0, 0], (4, 1)))
     world = terminated.argmax()
     assert (info["_final_obs"] == terminated).all() and not truncated.any() and reward[world] < -5
     assert info["final_obs"][world] in envs.single_observation_space

@@ -1,5 +1,5 @@
 # The shipped `racer-vision`: it learns to find the next gate in RGB images, and flies there as `racer-pilot` does.
-steps: 1e6
+steps: 3e5
 action: rates
 control_hz: 50
 physics_hz: 200
@@ -14,4 +14,4 @@ task:
   start_jitter_rad: 0.6
 policy: {network: finder, layers: [64, 64]}
 imitation: {share: 1, teacher: racer-pilot, epochs: 1}
-validation: {wind_m_s: 3, episodes: 128, every_steps: 1e6}
+validation: {wind_m_s: 3, episodes: 128, every_steps: 1e7}

@@ -5,8 +5,9 @@ from torch import Tensor, nn
 
 CHANNELS, SLOPES = 8, 6
 DARK = 6.0  # added to every level before the logarithm, so that noise in the dark is not an edge
+MIDDLE = 64.0  # the level whose logarithm is 0: small terms lose less to rounding
 BRIGHTNESS_GAIN, HUE_GAIN, LEVEL_GAIN = 2.5, 8.0, 0.8
-LIFT = 250.0  # keeps levels positive, so that only slopes lose their sign
+LIFT = 128.0  # keeps levels positive, so that only slopes lose their sign
 UNIT, TYPICAL_EDGE, MOST = 30, 32, 127
 
 
@@ -38,7 +39,7 @@ class Edges(nn.Module):
 
     def unrounded(self, image: Tensor) -> Tensor:
         """For flying. Rounding would turn the last bit, in which runtimes differ, into a whole level."""
-        levels = image.float().add_(DARK).log_().permute(0, 3, 1, 2)
+        levels = image.float().add_(DARK).mul_(1 / MIDDLE).log_().permute(0, 3, 1, 2)
         x = nn.functional.conv2d(levels, self.filters, LIFT * self.is_level, stride=2, padding=1).permute(0, 2, 3, 1)
         x[:, 0, :, :SLOPES] = x[:, :, 0, :SLOPES] = 0.0  # those saw the padding
         # Each step works on whole rows, which keeps torch's inner loops long.

@@ -21,6 +21,9 @@ GATE_STATES = 9
 LOGIT, AIM, RANGE, SKEW, ANSWERS = 0, slice(1, 4), slice(4, 5), slice(5, 8), 8
 AIM_UNIT, RANGE_UNIT_M, SKEW_UNIT = 0.15, 3.0, 0.5
 NEIGHBOUR_COS = 0.92  # cells within 23° of the likeliest have a say
+# Between these odds that the gate is among them, the guess gives way to one level ahead. Else a gate that is lost
+# would stay put in the image as the vehicle banked towards it.
+DOUBTFUL, SURE, AHEAD_M = 0.55, 0.85, 6.0
 LATENCY_S = 0.025  # the usual age of an image
 
 
@@ -35,7 +38,10 @@ class FinderActor(CellNetwork):
         # It is not told its velocity, or it would learn that the gate is wherever it is heading.
         up = state[:, UP_B]
         answers = self._judged(seen, up, self._geometry(up))
-        gate = self._gate(answers)
+        gate, odds = self._gate(answers)
+        ahead = normalize(up.new_tensor([1.0, 0, 0]) - up[:, :1] * up, dim=1)
+        trust = ((odds - DOUBTFUL) / (SURE - DOUBTFUL)).clamp(0, 1)[:, None, None]
+        gate = trust * gate + (1 - trust) * torch.stack([AHEAD_M * ahead, ahead], 1)
         gate = gate - LATENCY_S * torch.linalg.cross(state[:, None, RATE_B].expand_as(gate), gate)
         offset, normal = gate[:, :1] - LATENCY_S * state[:, None, VEL_B], gate[:, 1:]
         output = self.pilot(seen, torch.cat([state, gate_vectors(offset, normal).flatten(1)], 1))
@@ -52,14 +58,16 @@ class FinderActor(CellNetwork):
         cosine = self.directions_b @ direction.mT
         return torch.cat([cosine, (direction - self.directions_b) / AIM_UNIT, shared.expand(-1, cells, -1)], 2)
 
-    def _gate(self, answers: Tensor) -> Tensor:
+    def _gate(self, answers: Tensor) -> tuple[Tensor, Tensor]:
+        """The gate (N, 2, 3) by the cells around the likeliest, and the odds (N,) that it is there."""
         logits = answers[..., LOGIT]
         near = self.directions_b[logits.argmax(1)] @ self.directions_b.T > NEIGHBOUR_COS
         weights = logits.masked_fill(~near, -torch.inf).softmax(1)
         mean = (weights[..., None] * answers).sum(1)
         direction = normalize(weights @ self.directions_b + AIM_UNIT * mean[:, AIM], dim=1)
         offset = RANGE_UNIT_M * mean[:, RANGE].clamp(max=3).exp() * direction
-        return torch.stack([offset, normalize(direction + SKEW_UNIT * mean[:, SKEW], dim=1)], 1)
+        normal = normalize(direction + SKEW_UNIT * mean[:, SKEW], dim=1)
+        return torch.stack([offset, normal], 1), (logits.softmax(1) * near).sum(1)
 
     def _geometry(self, up: Tensor) -> Tensor:
         """Each cell's direction, its elevation, and the world's z."""

@@ -113,7 +113,7 @@ def test_a_finders_right_answers_give_back_the_gate():
     gate = torch.tensor([[[4.0, -1, 0.5], [0.8, 0.6, 0]], [[1.0, 0.7, 0], [1, 0, 0]]])
     answers = actor.answers_for(gate)
     answers[..., LOGIT] *= 100
-    np.testing.assert_allclose(actor._gate(answers), gate, atol=1e-5)
+    np.testing.assert_allclose(actor._gate(answers)[0], gate, atol=1e-5)
 
 
 def test_the_label_moves_on_when_the_frame_has_left_the_view():
