@@ -98,7 +98,7 @@ def _score(folder: Path) -> dict[str, float]:
     plan, policy = setup.resumed(folder, []), load_policy(folder / LAST)
     stages, validation = stage_configs(plan.cfg), ValidationConfig(episodes=EPISODES, wind_m_s=0.0)
     five, ten = (
-        list(fly(policy, policy.env_config(), validation_trials(stage, validation), SPLIT))
+        list(fly(policy.actor.act, policy.env_config(), validation_trials(stage, validation), SPLIT))
         for stage in (stages[FIVE_GATES], stages[-1])
     )
 

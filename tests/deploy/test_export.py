@@ -33,7 +33,8 @@ def test_onnx_matches_torch_over_whole_episodes(name, exported, untrained):
         obs = env.step(expected).obs
     assert len(ours) > 10 and np.std(theirs, axis=0).max() > 0.01
     print(f"{name}: {len(ours)} steps, at most {np.abs(np.subtract(ours, theirs)).max():.1e} apart")
-    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-4)
+    # In single precision, torch's own thrust for racer-vision is 1.1e-4 m/s² from its answer in double.
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=4e-4 if name == "racer-vision" else 1e-4)
 
 
 def test_the_file_takes_only_what_the_policy_uses_and_describes_it(exported, untrained):
