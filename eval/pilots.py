@@ -70,7 +70,7 @@ def _sparing(actor: Actor) -> Controller:
 def _exported(word: str) -> Entrant:
     """It is given raw estimates and not `state`, and of those only the ones that its policy's state was made from."""
     if reason := next((name for name in ("onnx", "onnxruntime") if not importlib.util.find_spec(name)), None):
-        raise InputError(f"{word}: {reason} is not installed; pip install 'icarus-mj[export]'")
+        raise InputError(f"{word}: {reason} is not installed; in icarus-mj's folder, pip install '.[export]'")
     from icarus_mj.deploy.exported import Exported
     from icarus_mj.deploy.graph import raw_inputs
 

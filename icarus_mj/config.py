@@ -122,7 +122,14 @@ def _merge(merged: DictConfig, layer: Any, source: str, cleared: set[str]) -> No
 def _conform(node: DictConfig, layer: Any, prefix: str, cleared: set[str]) -> None:
     """Takes `steps: 2e6` and empty headings, and names a key of the wrong shape, which OmegaConf would not."""
     schema = OmegaConf.get_type(node)
-    for field in dataclasses.fields(schema) if schema and dataclasses.is_dataclass(schema) else ():
+    if not (schema and dataclasses.is_dataclass(schema)):
+        for name, value in layer.items():  # a free table, such as a generator's settings: any shape may follow any
+            if isinstance(value, float) and value.is_integer() and isinstance(node.get(name), int):
+                layer[name] = int(value)
+            elif not isinstance(value, dict) and OmegaConf.is_config(node.get(name)):
+                del node[name]
+        return
+    for field in dataclasses.fields(schema):
         if field.name in layer and (table := field.metadata.get("clears")) and prefix + table not in cleared:
             node[table] = {}
             cleared.add(prefix + table)

@@ -53,7 +53,7 @@ def missing(extra: str) -> str | None:
     """What to tell a user who lacks an install extra."""
     for names in EXTRAS[extra]:
         if not any(any(metadata.distributions(name=name)) for name in names):
-            return f"{names[0]} is not installed; pip install 'icarus-mj[{extra}]'"
+            return f"{names[0]} is not installed; in icarus-mj's folder, pip install '.[{extra}]'"
     return None
 
 

@@ -16,6 +16,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a CUDA GPU and the cuda extra; `python -m eval.gpu` runs these")
 
 
+def pytest_collection_modifyitems(items):
+    """Two workers begin on different kernels, so that each is compiled once. The longest files then go first."""
+    order = ["rendering/test_photo", "physics/test_fleet", "scene/test_gen", "scene/test_tr", "vehicle/", "physics/"]
+    order += ["randomization/", "rendering/", "scene/", "planning/", "train/", "eval/", "deploy/", ""]
+    items.sort(key=lambda item: next(n for n, start in enumerate(order) if start in item.nodeid.partition("::")[0]))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         try:

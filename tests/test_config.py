@@ -29,7 +29,7 @@ def test_a_printed_config_loads_as_itself_and_overrides_win(tmp_path):
         ("steps=many", "steps: .*'many'"),
         ("steps=1.5", "steps: .*1.5"),
         ("steps=", "expected key=value"),
-        ("device=cuda", "device must be one of cpu"),
+        ("device=gpu", "device must be auto, cpu, cuda"),
         ("wind.speed=5", r"wind.speed is a group of settings, as in speed.values="),
         ("looks.sun=1", "looks.sun must be a list"),
         ("looks.sun=[1,0]", r"looks.sun must be \[least, most\]"),

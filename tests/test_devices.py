@@ -42,6 +42,6 @@ def test_each_rank_takes_its_own_gpu(two_gpus, monkeypatch):
 
 def test_a_gpu_without_the_extra_is_not_passed_over_in_silence(two_gpus, monkeypatch):
     monkeypatch.setitem(devices.EXTRAS, "cuda", (("icarus-no-such-package",),))
-    assert devices.resolve("auto").type == "cpu" and "pip install 'icarus-mj[cuda]'" in devices.describe("auto")
+    assert devices.resolve("auto").type == "cpu" and "pip install '.[cuda]'" in devices.describe("auto")
     with pytest.raises(InputError, match=r"icarus-mj\[cuda\]"):
         devices.resolve("cuda")

@@ -77,7 +77,7 @@ def stage_configs(cfg: TrainConfig) -> list[TrainConfig]:
             for setting in stage.settings:
                 if re.split("[.=]", setting)[0] not in STAGED:
                     raise InputError(f"{setting}: a stage can change only {', '.join(STAGED)}")
-            configs.append(load_config(TrainConfig, asdict(cfg), overrides=stage.settings))
+            configs.append(load_config(TrainConfig, asdict(cfg), overrides=stage.settings) if stage.settings else cfg)
             world = configs[-1].world
             if world.track != cfg.world.track and not any(name.startswith(f"{TRACK}-") for name in world.weights):
                 raise InputError("it changes world.track, but no generated track is flown; start from the race preset")

@@ -14,7 +14,8 @@ from train import setup
 from train.ppo import main
 from train.trainer import Trainer
 
-QUICK = ["smoke", "validation.video=false", "validation.episodes=2"]
+SHORT = ["smoke", "world.corridor.time_limit_s=1", "ppo.horizon=8", "steps=1024"]
+QUICK = [*SHORT, "validation.video=false", "validation.episodes=2"]
 
 
 @pytest.fixture(autouse=True)
@@ -40,7 +41,7 @@ def refused(capsys, *words):
 
 def test_a_run_leaves_all_that_it_promises(capsys):
     assert default_policy() == "navigator"
-    main(["smoke", "--seed", "3"])
+    main([*SHORT, "--seed", "3"])
     (folder,) = Path("runs").iterdir()
     assert default_policy() == str(folder) and "after imitation" in capsys.readouterr().out
     assert "seed: 3" in (folder / "config.yaml").read_text() and "mujoco" in json.loads(
@@ -77,14 +78,14 @@ def test_runs_are_extended_and_fine_tuned_but_never_overwritten(capsys):
     before = weights("a")
     assert "never overwritten" in refused(capsys, *QUICK, "--out", "a")
     assert "num_envs cannot change" in refused(capsys, "--resume", "a", "num_envs=8")
-    assert "must be at least the 4096" in refused(capsys, "--resume", "a", "steps=100")
+    assert "must be at least the 1024" in refused(capsys, "--resume", "a", "steps=100")
     assert "camera.width cannot be 32" in refused(capsys, "--init", "a", "camera.width=32")
     with FileLock("a/.lock"):
         assert "in use" in refused(capsys, "--resume", "a", "steps=9000")
     main([*QUICK, "imitation.share=0", "--init", "a", "--out", "b"])
     assert same(before, weights("a"))
     assert 0 < (weights("b")["stem.weight"] - before["stem.weight"]).abs().max() < 0.01
-    main(["--resume", "a", "steps=6144"])
+    main(["--resume", "a", "steps=1536"])
     assert [row["stage/ppo"] for row in storage.load(Path("a/last.pt"))["history"]] == [0, 0, 1, 1, 1, 1]
 
 

@@ -64,6 +64,7 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
         geoms["rot"] *= np.outer(flip, flip)
         scenes.append(dataclasses.replace(scene, geoms=geoms, start=scene.start * flip, goal=scene.goal * flip))
     worlds.put(range(teacher.vehicles), scenes)
+    teacher.env.task.goal *= torch.from_numpy(flip)
     teacher.env.last_action *= torch.tensor([1, -1, 1, -1])
     motion *= [1, -1, 1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1]
     direct = teacher._lesson(keys, motion, motion, motion)
@@ -72,6 +73,7 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
         assert (mirrored[name] - direct[name]).abs().mean() < tolerance
 
 
+@torch.no_grad()
 def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypatch):
     run = trainer("imitation.share=0", "ppo.horizon=48", "task.start_speed_m_s=3")
     env, steps, step = run.rollouts.env, [], run.rollouts.env.step

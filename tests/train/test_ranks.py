@@ -26,6 +26,7 @@ Run.train = train
 main(sys.argv[1:])
 """
 SETTINGS = ["race", "num_envs=16", "ppo.minibatch=128", "validation={episodes: 3, video: false}", "steps=2048"]
+SETTINGS += ["world.track.time_limit_s=2"]
 
 
 def torchrun(tmp_path, monkeypatch, *words):
@@ -42,7 +43,7 @@ def torchrun(tmp_path, monkeypatch, *words):
 
 def test_two_ranks_imitate_with_the_same_weights(tmp_path, monkeypatch):
     words = ["smoke", "num_envs=8", "steps=512", "quality=fast", "validation={episodes: 1, video: false}"]
-    (first, _), (second, _) = torchrun(tmp_path, monkeypatch, *words)
+    (first, _), (second, _) = torchrun(tmp_path, monkeypatch, *words, "world.corridor.time_limit_s=1")
     assert first["normalizer.count"] > 512 and all(torch.equal(first[name], second[name]) for name in first)
 
 
