@@ -111,11 +111,10 @@ class Speeds:
 
     def race(self) -> Iterator[Row]:
         keep_freed_memory()
-        for preset in ("race", "racer"):
-            peer = ("SB3, the same networks", "-m", "eval.sb3_race", self._written("track-medium"), preset)
-            theirs = {peer[0]: float(_last_line(*peer))} if self._with_peers else {}
-            trainer = Trainer(fresh(preset, [], None).cfg)
-            yield Row(f"PPO loop, {preset} preset, steps/s", rate(trainer.update, trainer.cfg.rollout_steps), theirs)
+        peer = ("SB3, the same networks", "-m", "eval.sb3_race", self._written("track-medium"), "race")
+        theirs = {peer[0]: float(_last_line(*peer))} if self._with_peers else {}
+        trainer = Trainer(fresh("race", [], None).cfg)
+        yield Row("PPO loop, race preset, steps/s", rate(trainer.update, trainer.cfg.rollout_steps), theirs)
 
     def _written(self, name: str) -> str:
         path = self._scratch / f"{name}.xml"
