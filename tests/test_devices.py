@@ -43,5 +43,5 @@ def test_each_rank_takes_its_own_gpu(two_gpus, monkeypatch):
 def test_a_gpu_without_the_extra_is_not_passed_over_in_silence(two_gpus, monkeypatch):
     monkeypatch.setitem(devices.EXTRAS, "cuda", (("icarus-no-such-package",),))
     assert devices.resolve("auto").type == "cpu" and "pip install '.[cuda]'" in devices.describe("auto")
-    with pytest.raises(InputError, match=r"icarus-mj\[cuda\]"):
+    with pytest.raises(InputError, match=r"\.\[cuda\]"):
         devices.resolve("cuda")

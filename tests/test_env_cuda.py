@@ -93,6 +93,7 @@ class Generator(torch.Generator):
 @contextlib.contextmanager
 def pretending():
     from icarus_mj import launch_cuda
+    from icarus_mj.rendering import cuda
 
     def launch(launcher, device, count, args):
         memories = [each.raw if isinstance(each, Table) else each for each in tree_leaves(args)]
@@ -101,6 +102,7 @@ def pretending():
             real(launcher, device, count, args)
 
     real = launch_cuda.launch
+    cuda._mirror.cache_clear()  # other tests leave texels on the stand-in, unmarked
     with pytest.MonkeyPatch.context() as patch, PretendGpu() as gpu:
         patch.setattr(env, "resolve", lambda name: DEVICE)
         patch.setattr(torch, "Generator", Generator)

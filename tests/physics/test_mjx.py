@@ -71,7 +71,10 @@ def test_the_back_ends_fly_the_same_commands_alike(airframe, device):
     for action in MODES:
         settings = f"airframe={airframe}", f"action={action}"
         ours = started("mjx", *settings, device=devices.resolve(device))
-        np.testing.assert_allclose(fly(ours), fly(started("batch", *settings)), atol=100 * CLOSE, err_msg=action)
+        flown, expected = fly(ours), fly(started("batch", *settings))
+        np.testing.assert_allclose(flown[..., :3], expected[..., :3], atol=1e-3, err_msg=action)
+        if airframe != "split_s_ideal":  # without motor lag, saturated rotors amplify rounding
+            np.testing.assert_allclose(flown, expected, atol=CLOSE, err_msg=action)
         assert ours.motion[:, :3].std(0).min() > 0.05 and ours.diverged.sum() < 3  # open-loop rotors may spin up
 
 
@@ -107,7 +110,7 @@ def test_the_fleet_lives_on_a_gpu_beside_torch():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(devices.EXTRAS, "mjx", (("icarus-no-such-package",),))
-    with pytest.raises(InputError, match=r"physics=mjx: .* pip install 'icarus-mj\[mjx\]'"):
+    with pytest.raises(InputError, match=r"physics=mjx: .* pip install '\.\[mjx\]'"):
         started("mjx")
 
 
