@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from eval import tables
@@ -18,12 +17,13 @@ from eval.schedule import Job, Schedule
 from eval.summary import ENDINGS, Summary
 from icarus_mj.errors import InputError
 from icarus_mj.flights import POSE_COLUMNS
+from icarus_mj.folders import LOCK, locked
 from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.storage import atomic
 from randomization.grammar import Sampler
 from randomization.imaging import ImagingConfig
 
-JOURNAL, LOCK = "progress.jsonl", ".lock"
+JOURNAL = "progress.jsonl"
 _ROW = "[0-9]" * 6
 # All that a suite writes. Nothing else in the folder is ever touched.
 WRITTEN = ["summary.json", "episodes.csv", "stress.csv", "tables.md", "tables.tex", "report.html", JOURNAL]
@@ -36,12 +36,7 @@ DRAWS = {f"{group}.{name}": record[name].shape for group, record in _RECORDS.ite
 @contextmanager
 def claimed(folder: Path, digest: str, total: int, overwrite: bool) -> Iterator[Journal]:
     """The folder's journal, for this process alone. It is kept only if it holds part of a suite."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / LOCK, blocking=False).acquire()
-    except Timeout:
-        raise InputError(f"{folder}: another suite, or a training run, is writing there") from None
-    with lock:
+    with locked(folder, f"{folder}: another suite, or a training run, is writing there"):
         journal, finished = None, False
         try:
             _make_room(folder, digest, overwrite)

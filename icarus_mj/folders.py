@@ -3,9 +3,16 @@
 import itertools
 import platform
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
+from icarus_mj.errors import InputError
+
+LOCK = ".lock"
 PACKAGES = ("icarus-mj", "mujoco", "torch", "numba", "numpy", "gymnasium")
 
 
@@ -21,6 +28,18 @@ def new_folder(parent: Path, suffix: str = "") -> Path:
             continue
         break
     return folder
+
+
+@contextmanager
+def locked(folder: Path, refusal: str) -> Iterator[None]:
+    """Makes the folder, and keeps other runs and suites out of it. If one is there already, raises `refusal`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / LOCK, blocking=False).acquire()
+    except Timeout:
+        raise InputError(refusal) from None
+    with lock:
+        yield
 
 
 def versions() -> dict[str, str]:

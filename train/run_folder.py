@@ -5,16 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from icarus_mj.config import to_yaml
 from icarus_mj.errors import InputError
-from icarus_mj.folders import new_folder, versions
+from icarus_mj.folders import LOCK, locked, new_folder, versions
 from icarus_mj.policy.file import LAST, RUNS
 from icarus_mj.storage import atomic
 from train.config import TrainConfig
-
-LOCK = ".lock"
 
 
 def require_unused(out: Path) -> None:
@@ -27,12 +23,7 @@ def require_unused(out: Path) -> None:
 def claimed(folder: Path | None, cfg: TrainConfig, resuming: bool) -> Iterator[Path]:
     """The folder, or a new one in `runs/`, with the config written to it and other runs locked out."""
     folder = folder or new_folder(RUNS, f"-seed{cfg.seed}")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / LOCK, blocking=False).acquire()
-    except Timeout:
-        raise InputError(f"{folder} is in use by another run") from None
-    with lock:
+    with locked(folder, f"{folder} is in use by another run"):
         if not resuming:
             require_unused(folder)
         for name, text in (("config.yaml", to_yaml(cfg)), ("versions.json", json.dumps(versions(), indent=2) + "\n")):
