@@ -46,6 +46,24 @@ def state(sensed: Sensed, cfg: TaskConfig) -> Tensor:
 
 
 @observation_term
+def position(sensed: Sensed, cfg: TaskConfig) -> Tensor:
+    """In the world frame."""
+    return sensed.pos
+
+
+@observation_term
+def attitude(sensed: Sensed, cfg: TaskConfig) -> Tensor:
+    """As a wxyz quaternion."""
+    return sensed.quat
+
+
+@observation_term
+def yaw(sensed: Sensed, cfg: TaskConfig) -> Tensor:
+    """Radians from the world's x to the nose, within ±π."""
+    return heading(sensed.axes)[:, None]
+
+
+@observation_term
 def velocity(sensed: Sensed, cfg: TaskConfig) -> Tensor:
     """In the heading frame."""
     return sensed.to_heading(sensed.vel_w)
