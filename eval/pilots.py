@@ -58,7 +58,7 @@ def _sparing(actor: Actor) -> Controller:
 
     def act(obs: Observation) -> Tensor:
         actor.to(obs["state"].device)
-        if actor.cfg.memory or not obs["idle"].any():
+        if actor.memory_size or not obs["idle"].any():
             return actor.act(obs)
         busy = ~obs["idle"]
         actions = actor.act({name: rows[busy] for name, rows in obs.items()})

@@ -66,7 +66,8 @@ class OurNetwork(BaseFeaturesExtractor):
         self.actor = actor
 
     def forward(self, obs: dict[str, torch.Tensor]) -> torch.Tensor:
-        policy = self.actor(self.actor.perceive(obs["image"].permute(0, 2, 3, 1).contiguous()), obs["state"]).policy
+        seen = self.actor.glance(obs["image"].permute(0, 2, 3, 1).contiguous(), obs["state"])
+        policy = self.actor(seen, obs["state"]).policy
         return (policy.log_weights.exp()[..., None] * policy.means).sum(1)
 
 

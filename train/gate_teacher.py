@@ -33,7 +33,7 @@ class GateTeacher(Teacher):
         for key in ("images", "action", "control_hz", "airframe", "task.observations", "task.look_ahead"):
             if (own := attrgetter(key)(taught)) != (needed := attrgetter(key)(wanted)):
                 raise InputError(f"imitation.teacher: {teacher.path} must have {key}={needed}, not {own}")
-        if teacher.actor.cfg.layers != actor.cfg.layers or teacher.actor.cfg.memory:
+        if teacher.actor.cfg.layers != actor.cfg.layers or teacher.actor.memory_size:
             raise InputError(f"imitation.teacher: {teacher.path} must have no memory, and the same policy.layers")
         actor.pilot.load_state_dict(teacher.actor.state_dict())
         super().__init__(run)
@@ -50,12 +50,12 @@ class GateTeacher(Teacher):
                 torch.as_tensor(self._view(self._keys(number), camera).rgb),
                 state(sensed, env.cfg.task).float(),
             )
-            gate, seen = _visible_gate(sensed.gates, torch.as_tensor(camera)), actor.perceive(image)
+            gate, seen = _visible_gate(sensed.gates, torch.as_tensor(camera)), actor.glance(image, known)
             lessons.append({"seen": seen, "state": known, "gate": gate})
             if actor.mirrors:
                 flip, mirrored = gate.new_tensor([1, -1, 1]), known.clone()
                 mirrored[:, UP_B] *= flip  # nothing else of the state bears on the answers
-                lessons.append({"seen": actor.perceive(image.flip(2)), "state": mirrored, "gate": gate * flip})
+                lessons.append({"seen": actor.glance(image.flip(2), mirrored), "state": mirrored, "gate": gate * flip})
 
             guess = actor(seen, known).guesses["gate"].double() @ sensed.axes.mT
             believed, following = torch.cat([sensed.pos + guess[:, 0], guess[:, 1]], 1), trusts

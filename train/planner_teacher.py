@@ -53,7 +53,7 @@ class PlannerTeacher(Teacher):
             there = self._lesson(fork(keys, "elsewhere"), elsewhere, elsewhere, elsewhere)
             mirrors = [_mirrored(each, self._run.camera.width // CELL) for each in (here, there) if actor.mirrors]
             for lesson in (here, there, *mirrors):
-                lesson["seen"] = actor.perceive(lesson.pop("image"))
+                lesson["seen"] = actor.glance(lesson.pop("image"), lesson["state"])
                 lessons.append(lesson)
             flown.append(env.step(self._head.likeliest_action(actor(here["seen"], here["state"])[0], here["state"])))
         samples = {name: torch.cat([lesson.pop(name) for lesson in lessons]) for name in list(here)}

@@ -10,7 +10,7 @@ from torch import Tensor
 from icarus_mj import ranks
 from icarus_mj.env import Step
 from icarus_mj.errors import InputError
-from icarus_mj.policy.actor import Actor, image_of
+from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.cells import split_cells
 from icarus_mj.policy.normalizer import Normalizer, moments
 from icarus_mj.tasks.endings import Outcome
@@ -20,8 +20,7 @@ from train.config import TrainConfig, stage_configs
 from train.critic import Critic, critic_input
 from train.figures import flight_figures
 from train.objective import advantages
-
-CHUNK = 128  # images at a time on a CPU: larger batches fall out of the cache
+from train.sight import Sight
 
 
 def _try_out(stage: TrainConfig, number: int) -> None:
@@ -49,6 +48,7 @@ class Rollouts:
         self._spread = Normalizer(1).to(self.env.device)  # of what `ppo.reward_scale` names
         self._discounted = self.obs["state"].new_zeros(self.env.cfg.num_envs)
         self._memory = self._discounted.new_zeros(self.env.cfg.num_envs, cfg.policy.memory)
+        self._sight = Sight()
         self._rows: dict[str, Tensor] = {}
 
     @torch.no_grad()
@@ -78,8 +78,9 @@ class Rollouts:
         return {name: column.flatten(0, 1) for name, column in samples.items()}, figures
 
     def state_dict(self) -> dict[str, Any]:
+        carried = {"discounted": self._discounted.cpu(), "memory": self._memory.cpu(), "past": self._sight.history()}
         return {
-            "shards": shards.gathered_state(self.env, discounted=self._discounted.cpu(), memory=self._memory.cpu()),
+            "shards": shards.gathered_state(self.env, **carried),
             "spread": self._spread.state_dict(),
             "curriculum": self.curriculum.state_dict(),
             "firsts": torch.from_numpy(self._firsts),
@@ -91,14 +92,12 @@ class Rollouts:
         self._enter_stage(state["firsts"].numpy())
         if own := shards.restore(self.env, state["shards"]):
             self._discounted, self._memory = (own[name].to(self.env.device) for name in ("discounted", "memory"))
+            self._sight.restore(own["past"].to(self.env.device))
         self.obs = self.env.observe()
 
     @torch.inference_mode()
     def _step(self, t: int, actor: Actor, critic: Critic, generator: torch.Generator, anchor: Actor | None) -> Step:
-        obs, state, images = self.obs, self.obs["state"], image_of(self.obs)
-        seen = images
-        if self.cfg.images:
-            seen = torch.cat([actor.perceive(part) for part in images.split(CHUNK if images.is_cpu else len(images))])
+        obs, state, seen = self.obs, self.obs["state"], self._sight.look(actor, self.obs)
         output = actor(seen, state, self._memory)
         if anchor:
             before = anchor(seen, state, self._memory).policy
@@ -120,6 +119,7 @@ class Rollouts:
         discounted = self.cfg.ppo.gamma * self._discounted + step.reward
         self._store(t, reward=step.reward, discounted=discounted, ended=ended, final_value=final_value)
         self.obs, self._discounted, self._memory = step.obs, discounted * ~ended, output.memory * ~ended[:, None]
+        self._sight.forget(step.ended.ids)
         return step._replace(obs={})
 
     def _store(self, t: int, **values: Tensor) -> None:

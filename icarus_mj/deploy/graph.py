@@ -66,7 +66,7 @@ class Whole(nn.Module):
         super().__init__()
         self.actor, self._task = policy.actor, cfg.task
         shapes = dict.fromkeys(INPUTS, (3,)) | {"attitude": (4,), "gates": (MAX_LOOK_AHEAD, 6)}
-        shapes |= {"last_action": (self.actor.head.limits.shape[1],), "memory": (self.actor.cfg.memory,)}
+        shapes |= {"last_action": (self.actor.head.limits.shape[1],), "memory": (self.actor.memory_size,)}
         shapes["image"] = (cfg.camera.height, cfg.camera.width, 3) if cfg.images else (0,)
         generator = torch.Generator().manual_seed(0)
         self.example = {name: torch.rand(1, *shape, generator=generator) for name, shape in shapes.items()}

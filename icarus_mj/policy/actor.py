@@ -34,31 +34,46 @@ class Output(NamedTuple):
 class Actor(nn.Module):
     head: Head
     mirrors = False  # whether it also learns from mirror images
+    past = 0  # floats of history that `perceive` keeps for each world
 
     def __init__(self, cfg: PolicyConfig, states: int) -> None:
         super().__init__()
-        self.cfg, self.normalizer, self._carried = cfg, Normalizer(states), torch.zeros(0, cfg.memory)
+        self.cfg, self.normalizer, self._carried = cfg, Normalizer(states), torch.zeros(0)
 
-    def perceive(self, image: Tensor) -> Tensor:
-        """The fixed first layer, if there is one. Rollouts store its answer in place of the image."""
-        return image
+    @property
+    def memory_size(self) -> int:
+        """Of the one flat memory of `decide`: the history of `perceive`, then the GRU's."""
+        return self.past + self.cfg.memory
+
+    def perceive(self, image: Tensor, state: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+        """The fixed first layer, if there is one: what it sees, and its next history (N, `past`).
+
+        An episode's first history is zero. It changes none of its arguments. Rollouts store what it sees in place of
+        the image, and never the history.
+        """
+        return image, past
+
+    def glance(self, image: Tensor, state: Tensor) -> Tensor:
+        """What `perceive` sees at an episode's first step."""
+        return self.perceive(image, state, state.new_zeros(len(state), self.past))[0]
 
     def forward(self, seen: Tensor, state: Tensor, memory: Tensor | None = None, first: Tensor | None = None) -> Output:
-        """With `memory` (N, M), the rows are T steps of N worlds, step by step; `first` marks episodes' first steps."""
+        """With the GRU's `memory` (N, M), the rows are T steps of N worlds in turn; `first` marks episodes' starts."""
         raise NotImplementedError
 
     def decide(self, image: Tensor, state: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """One step without exploration: the actions, and the next memory. An episode's first memory is zero."""
-        output = self(self.perceive(image), state, memory)
-        return self.head.likeliest_action(output.policy, state), output.memory
+        seen, past = self.perceive(image, state, memory[:, : self.past])
+        output = self(seen, state, memory[:, self.past :])
+        return self.head.likeliest_action(output.policy, state), torch.cat([past, output.memory], 1)
 
     @torch.no_grad()
     def act(self, obs: Observation) -> Tensor:
         """`decide` for the next observation of the same worlds, in batches of one size, since size changes rounding."""
         device, count, decided = self.head.limits.device, len(obs["state"]), []
         inputs = [torch.as_tensor(each, device=device) for each in (image_of(obs), obs["state"])]
-        memory = inputs[1].new_zeros(count, self.cfg.memory)
-        if self.cfg.memory and len(self._carried) == count:
+        memory = inputs[1].new_zeros(count, self.memory_size)
+        if self.memory_size and len(self._carried) == count:
             memory = self._carried * ~torch.as_tensor(obs["first"], device=device)[:, None]
         for begin in range(0, count, BATCH):
             rows = torch.arange(begin, begin + BATCH, device=device).clamp(max=count - 1)

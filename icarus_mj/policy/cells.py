@@ -56,8 +56,8 @@ class CellNetwork(Actor):
             layer.weight.data = layer.weight.data.T.contiguous().T
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def perceive(self, image: Tensor) -> Tensor:
-        return self.edges(image)
+    def perceive(self, image: Tensor, state: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+        return self.edges(image), past
 
     def _judged(self, seen: Tensor, known: Tensor, geometry: Tensor) -> Tensor:
         """(N, cells, answers), where `geometry` (N, cells, GEOMETRY) says how each cell lies."""
