@@ -96,7 +96,7 @@ class Schedule:
         for entry in self._with_baselines(entries):
             self.jobs.append(self._job(entry, self._settings(entry), scenes, winds, request.seeds))
         self._add_stress(scenes, max(winds))
-        self.off_rate = self._note_departures()
+        self.departs = self._note_departures()
         radius = max(load_airframe(job.cfg.airframe).radius for job in self.jobs)
         for _, scene in scenes:
             require_flyable(scene, radius)
@@ -145,19 +145,22 @@ class Schedule:
         return [(group, scene) for group, scene in found if scene not in unfit]
 
     def _note_departures(self) -> bool:
-        """What pilots bring can make the task easier. Returns whether any breaks the benchmark's rates."""
-        (control_hz, physics_hz), off_rate = RATES[self.task].values(), False
+        """What pilots bring can make the task easier. Returns whether any breaks the benchmark's rules."""
+        (control_hz, physics_hz), departs = RATES[self.task].values(), False
         for name, cfg in ((job.entry.name, job.cfg) for job in self.jobs):
             if cfg.airframe != EnvConfig.airframe:
                 radius = load_airframe(cfg.airframe).radius
                 self.notes.append(f"{name} flies the airframe {cfg.airframe}, a sphere of {radius:.3g} m radius.")
+            if cfg.beyond_rgb:
+                departs = True
+                self.notes.append(f"Not an RGB policy: {name} is given {' and '.join(cfg.beyond_rgb)}.")
             if cfg.control_hz != control_hz or cfg.physics_hz < physics_hz:
-                off_rate = True
+                departs = True
                 self.notes.append(
                     f"Non-standard rates: {name} acts at {cfg.control_hz} Hz over physics at {cfg.physics_hz} Hz, "
                     f"not at {control_hz} Hz over {physics_hz} Hz or more."
                 )
-        return off_rate
+        return departs
 
     def _with_baselines(self, entries: list[Entry]) -> list[Entry]:
         request = self.request

@@ -47,7 +47,7 @@ def summarize(schedule: Schedule, figures: NDArray[np.void]) -> Summary:
         "format": FORMAT,
         "suite": VERSION,
         "task": schedule.task,
-        "standard": not (request.overrides or request.blind or schedule.off_rate) and renderer == "photo",
+        "standard": not (request.overrides or request.blind or schedule.departs) and renderer == "photo",
         "overrides": list(request.overrides),
         "renderer": renderer,
         "images": job.cfg.images,
@@ -76,6 +76,7 @@ def _identity(job: Job) -> Summary:
     entrant, cfg = job.entry.entrant, job.cfg
     file = {"file": entrant.path and str(entrant.path), "sha256": entrant.sha256}
     brought = {key: getattr(cfg, key) for key in ("airframe", "action", "control_hz", "physics_hz", "images")}
+    brought["beyond_rgb"] = cfg.beyond_rgb
     return {
         "policy": job.entry.name,
         "team": job.entry.team,

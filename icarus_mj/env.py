@@ -23,7 +23,7 @@ from icarus_mj.physics.world import DRAWS, columns
 from icarus_mj.prefetch import Prefetcher
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.nearness import nearness
-from icarus_mj.rendering.renderer import QUALITIES, Renderer
+from icarus_mj.rendering.renderer import QUALITIES, Frames, Renderer
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tables import upload
 from icarus_mj.tasks import endings
@@ -32,6 +32,7 @@ from icarus_mj.tasks.endings import Outcome
 from icarus_mj.tasks.observations import Sensed, privileged, state
 from icarus_mj.tasks.race import TASKS
 from icarus_mj.tasks.rewards import Transition, weighted_terms
+from icarus_mj.vehicle.algebra import GRAVITY
 from randomization.imaging import ImagingConfig
 from randomization.looks import LooksConfig
 from randomization.streams import fork, uniform
@@ -40,6 +41,7 @@ Ids = NDArray[np.int64]
 Observation = dict[str, Tensor]  # "privileged" and "nearness" are not for policies
 MAX_ENVS = 65_536
 RENDERERS = ("builtin", "mujoco", "filament")
+CHANNELS = {"rgb": 3, "depth": 1}
 EVERY = slice(None)
 GPU_WORLD_THREADS = 4
 _READINGS = columns("pos", "mass_ratio")  # a fleet's table begins with them
@@ -56,6 +58,7 @@ class EnvConfig(FleetConfig):
     # That make each world's next scene ahead of time. By default 4 beside a GPU, and none where the CPU is busy.
     world_threads: int | None = field(default=None, metadata={"min": 0, "max": 64})
     images: bool = True  # without them, nothing is drawn, and there is no "image" or "nearness"
+    camera_input: str = field(default="rgb", metadata={"choices": tuple(CHANNELS)})  # what "image" holds
     renderer: str = field(default=RENDERERS[0], metadata={"choices": RENDERERS})  # the others also judge touches
     quality: str = field(default=QUALITIES[0], metadata={"choices": QUALITIES})
     camera: CameraConfig = field(default_factory=CameraConfig)
@@ -64,9 +67,28 @@ class EnvConfig(FleetConfig):
     imaging: ImagingConfig = field(default_factory=ImagingConfig)
     task: TaskConfig = field(default_factory=TaskConfig)
 
+    @property
+    def image_channels(self) -> int:
+        return CHANNELS[self.camera_input]
+
+    @property
+    def beyond_rgb(self) -> list[str]:
+        """What a policy is given that the benchmark's rules keep from an RGB one."""
+        depth, obstacles = self.images and self.camera_input == "depth", "obstacles" in self.task.observations
+        return ["depth"] * depth + ["obstacles"] * obstacles
+
+    @property
+    def drawn_quality(self) -> str:
+        """Depth is the same at either quality, but for its noise, which only the slower one adds."""
+        if self.camera_input == "rgb":
+            return self.quality
+        return "photo" if any(self.imaging.depth_noise.values) else "fast"
+
     def check(self) -> None:
         super().check()
         check_name(self.device)
+        if self.images and self.camera_input == "depth" and self.renderer != "builtin":
+            raise ValueError(f"renderer cannot be {self.renderer} with camera_input=depth: it draws only colours")
 
 
 class Ended(NamedTuple):
@@ -130,7 +152,7 @@ class Env:
 
             self.renderer, self._distance = referee(cfg, self.worlds, self._seen, self.source.split)
         elif cfg.images:
-            self.renderer = Renderer(self._seen, cfg.quality, cfg.looks, cfg.imaging, self.source.split)
+            self.renderer = Renderer(self._seen, cfg.drawn_quality, cfg.looks, cfg.imaging, self.source.split)
         self._all = np.arange(cfg.num_envs)
         self.episode = np.zeros(cfg.num_envs, np.int64)  # the number of each world's current episode
         self.steps = np.zeros(cfg.num_envs, np.int64)  # taken in it
@@ -168,6 +190,12 @@ class Env:
 
     def observe(self, ids: Ids | slice = EVERY) -> Observation:
         return self._states(self._known(ids)) | self._images(ids)
+
+    def image_of(self, frames: Frames) -> Tensor:
+        """The "image" observation. A depth byte is 255 / (1 + metres), and so 0 for the sky."""
+        if self.cfg.camera_input == "rgb":
+            return self._tensor(frames.rgb)
+        return (self._tensor(frames.depth) + 1).reciprocal_().mul_(255).round_().byte()[..., None]
 
     def state_dict(self) -> dict[str, Any]:
         """All that is needed to go on exactly. Scenes and looks follow from the episodes' numbers."""
@@ -222,7 +250,7 @@ class Env:
             return {}
         view = self._all[ids], self.fleet.camera_motion[ids], self.steps[ids], self.fleet.camera_latency[ids]
         frames = self.renderer.draw(self.cfg.camera, *view, segmentation=False)
-        return {"image": self._tensor(frames.rgb), "nearness": self._tensor(nearness(frames.depth, self.worlds.device))}
+        return {"image": self.image_of(frames), "nearness": self._tensor(nearness(frames.depth, self.worlds.device))}
 
     def _go_on(self, outcome: NDArray[np.int64]) -> tuple[Observation, Ended]:
         """Resets the worlds whose episodes ended. Returns every world's observation, and those episodes."""
@@ -270,6 +298,7 @@ class Env:
         _, quat, vel_w, rate_b = readings[:, _AT["motion"]].float().split([3, 4, 3, 3], 1)
         return Transition(
             self.dt_s,
+            self.task.first_range.float(),
             (progress.target - path[:, 0]).norm(dim=1).float(),
             (progress.target - path[:, -1]).float(),
             progress.normal.float(),
@@ -277,6 +306,8 @@ class Env:
             quat,
             vel_w,
             rate_b,
+            thrust_g=self._tensor(fleet.table[:, columns("thrust")]).sum(1).float()
+            / (fleet.airframe.mass_kg * GRAVITY),
             clearance_m=clearance,
             action_change=command - self.last_action,
             wind_m_s=readings[:, _AT["wind_w"]].norm(dim=-1).float(),

@@ -149,6 +149,34 @@ def test_the_wind_term_counts_the_air_that_blows_past():
     np.testing.assert_allclose(step.terms["wind"], -2 * 0.05 * np.linalg.norm(env.fleet.wind_w, axis=1), rtol=1e-5)
 
 
+def test_relative_progress_sums_to_the_share_of_the_way_and_a_time_out_is_paid_once(write_map):
+    scene = load_map(write_map(head='<custom><numeric name="time_limit" data="1"/></custom>'))
+    terms = "task.rewards={relative_progress: 100, timeout: -10, thrust_spike: 1}", "task.spike_g=0"
+    env = make("images=false", *terms, num_envs=1, source=assigned([Trial(scene, np.uint64(0), 0.0)], 1, "test"))
+    env.reset()
+    hovered = sum(env.step(env.limits[2:]).terms["thrust_spike"] for _ in range(20))
+    assert 0.85**2 - 0.05 < hovered < 1.15**2 + 0.05  # one g for a second, at any drawn mass
+    steps = [env.step(torch.tensor([[2.0, 0, 0, 0]])) for _ in range(20)]
+    left, first = (np.linalg.norm(scene.goal - pos) for pos in (steps[-1].ended.pose[0, :3], scene.start))
+    assert sum(step.terms["relative_progress"] for step in steps) == pytest.approx(100 * (1 - left / first), rel=1e-4)
+    assert [step.terms["timeout"].item() for step in steps] == [0] * 19 + [-10]
+
+
+def test_a_depth_image_codes_the_distance_along_the_axis(write_map):
+    scene = load_map(write_map('<geom type="box" size=".05 9 1.5" pos="3.05 0 0"/>'))
+    source = assigned([Trial(scene, np.uint64(0), 0.0)], 1, "test")
+    exact = ("camera_input=depth", "imaging.mount_angle.values=[0]", "imaging.mount_offset.values=[0]")
+    clean, noisy = (
+        make(*exact, "camera.position=[0,0,0]", *more, num_envs=1, source=source).reset()["image"]
+        for more in ((), ("quality=fast", "imaging.depth_noise.values=[0.02]"))
+    )
+    assert clean.shape == (1, 64, 64, 1) and clean.dtype == torch.uint8
+    assert (clean[0, 34:44] == round(255 / 4)).all() and not clean[0, :30].any() and not noisy[0, :30].any()
+    assert noisy[0, 34:44].float().std() == pytest.approx(255 / 4**2 * 0.02 * 3**2, rel=0.2)
+    with pytest.raises(InputError, match="draws only colours"):
+        make("camera_input=depth", "renderer=mujoco")
+
+
 def test_bad_actions_are_refused():
     env = make()
     env.reset()

@@ -17,7 +17,8 @@ class SeenImage(View):
     def __init__(self, take: Take, size: Size) -> None:
         super().__init__(take, size)
         camera, renderer = take.cfg.camera, take.cfg.renderer
-        source = ["another world"] * take.blind + [renderer] * (renderer != "builtin")
+        source = ["depth"] * (take.cfg.camera_input == "depth")
+        source += ["another world"] * take.blind + [renderer] * (renderer != "builtin")
         self.label = ", ".join([f"Policy input, {camera.width}×{camera.height}", *source])
 
     def draw(self, time_s: float) -> Canvas:

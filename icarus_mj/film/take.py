@@ -27,7 +27,7 @@ class Reel:
 
     def __init__(self, cfg: EnvConfig, worlds: int) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._worlds, self._shape = worlds, (cfg.camera.height, cfg.camera.width, 3)
+        self._worlds, self._shape = worlds, (cfg.camera.height, cfg.camera.width, cfg.image_channels)
         weakref.finalize(self, self._file.close)
 
     def tapping(self, pilot: Pilot) -> Pilot:
@@ -44,7 +44,8 @@ class Reel:
     def image(self, step: int, world: int) -> Picture:
         size = int(np.prod(self._shape))
         self._file.seek((step * self._worlds + world) * size)
-        return np.frombuffer(self._file.read(size), np.uint8).reshape(self._shape)
+        given = np.frombuffer(self._file.read(size), np.uint8).reshape(self._shape)
+        return given.repeat(3 // given.shape[2], 2)  # depth is grey
 
 
 @dataclasses.dataclass(eq=False)

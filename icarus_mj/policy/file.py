@@ -29,6 +29,7 @@ INTERFACE = (
     "control_hz",
     "physics_hz",
     "images",
+    "camera_input",
     "camera",
     *(f.name for f in dataclasses.fields(ActionConfig)),
 )
@@ -53,7 +54,8 @@ class Policy(NamedTuple):
 
     def require_fit(self, cfg: EnvConfig) -> None:
         trained = load_config(EnvConfig, self.interface)
-        for key in ("action", "images", "camera.width", "camera.height", *(f"task.{name}" for name in TASK_INTERFACE)):
+        view = "images", "camera_input", "camera.width", "camera.height"
+        for key in ("action", *view, *(f"task.{name}" for name in TASK_INTERFACE)):
             if (asked := attrgetter(key)(cfg)) != (own := attrgetter(key)(trained)):
                 raise InputError(f"{key} cannot be {asked}: {self.path} was trained with {own}")
 

@@ -40,6 +40,8 @@ class TaskConfig:
     look_ahead: int = field(default=2, metadata={"min": 1, "max": MAX_LOOK_AHEAD})  # gates that `gates` tells of
     cruise_m_s: float = field(default=2.35, metadata={"above": 0})  # flying faster earns no more progress
     margin_m: float = field(default=0.35, metadata={"above": 0})  # the clearance at which `proximity` begins
+    spike_g: float = field(default=1.5, metadata={"min": 0})  # the thrust over weight at which `thrust_spike` begins
+    calm_m_s: float = field(default=0.0, metadata={"min": 0})  # the speed at which `wind` begins
     axis_sigma_m: float = field(default=1.0, metadata={"above": 0})  # the width of the `axis` bonus
     axis_reach_m: float | None = field(default=None, metadata={"above": 0})  # from the gate, beyond which it is 0
     # Crossing the next gate's plane outside its opening, but within this of its centre, counts as leaving the arena.

@@ -34,6 +34,7 @@ class Navigate:
         self.cfg, self._worlds, self._device = cfg, worlds, device
         self.goal, self._normal = self._zeros(3), self._zeros(3)
         self._bounds, self._radius, self.time_limit = self._zeros(2, 3), self._zeros(), self._zeros()
+        self.first_range = self._zeros()
         # For each gate that was passed: the time, the speed, and the angle from its normal in degrees. Else NaN.
         self.passes = self._zeros(0, 3)
 
@@ -50,6 +51,8 @@ class Navigate:
             (self.time_limit, worlds.time_limit),
         ):
             own[ids] = torch.from_numpy(given[ids]).to(own)
+        firsts = [worlds.goal[i] if self.cfg.name == "navigate" else worlds.scenes[i].gates["pos"][0] for i in ids]
+        self.first_range[ids] = torch.from_numpy(np.linalg.norm(firsts - worlds.start[ids], axis=1)).to(self.goal)
 
     def start(self, ids: Ids, keys: Keys, scattered: bool) -> Start:
         return self._worlds.start[ids], self._worlds.start_yaw[ids], np.zeros((len(ids), 3))

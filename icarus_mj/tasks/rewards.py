@@ -23,6 +23,7 @@ class Transition:
     """
 
     dt_s: float
+    first_range_m: Tensor  # from the start site to the first target
     range_before_m: Tensor  # to the target
     offset_m: Tensor  # (N, 3) from the vehicle to the target, in the world frame
     normal: Tensor  # (N, 3) the way through the target; zero for a goal that is a ball
@@ -30,6 +31,7 @@ class Transition:
     quat: Tensor  # (N, 4)
     vel_w: Tensor  # (N, 3)
     rate_b: Tensor  # (N, 3)
+    thrust_g: Tensor  # of all rotors, over the nominal weight
     clearance_m: Tensor  # the least during the step, from the collision sphere
     action_change: Tensor  # (N, A)
     wind_m_s: Tensor  # where the vehicle is
@@ -61,8 +63,19 @@ def progress(step: Transition, cfg: TaskConfig) -> Tensor:
 
 
 @reward_term
+def relative_progress(step: Transition, cfg: TaskConfig) -> Tensor:
+    """The share of the way from the start that was gained, at any speed."""
+    return (step.range_before_m - step.range_m) / (step.first_range_m + 1e-6)
+
+
+@reward_term
 def success(step: Transition, cfg: TaskConfig) -> Tensor:
     return (step.outcome == Outcome.success).float()
+
+
+@reward_term
+def timeout(step: Transition, cfg: TaskConfig) -> Tensor:
+    return (step.outcome == Outcome.timeout).float()
 
 
 @reward_term
@@ -95,6 +108,12 @@ def smoothness(step: Transition, cfg: TaskConfig) -> Tensor:
 
 
 @reward_term
+def thrust_spike(step: Transition, cfg: TaskConfig) -> Tensor:
+    """Seconds, weighted by the square of the thrust beyond `spike_g`."""
+    return (step.thrust_g - cfg.spike_g).clamp(min=0).square() * step.dt_s
+
+
+@reward_term
 def spin(step: Transition, cfg: TaskConfig) -> Tensor:
     """Radians turned."""
     return step.rate_b.norm(dim=1) * step.dt_s
@@ -102,8 +121,8 @@ def spin(step: Transition, cfg: TaskConfig) -> Tensor:
 
 @reward_term
 def wind(step: Transition, cfg: TaskConfig) -> Tensor:
-    """Metres of air that blew past. A negative weight keeps a policy from lingering in high wind."""
-    return step.wind_m_s * step.dt_s
+    """Metres of air that blew past, beyond `calm_m_s`. A negative weight keeps a policy from lingering in high wind."""
+    return (step.wind_m_s - cfg.calm_m_s).clamp(min=0) * step.dt_s
 
 
 @reward_term

@@ -347,3 +347,10 @@ def test_the_benchmark_divides_by_the_peers_figure(capsys):
         assert (name, theirs) == ("slow", f"({width})") and float(ratio[:-1]) == pytest.approx(
             int(ours) / width, abs=0.1
         )
+
+
+def test_a_pilot_that_is_given_depth_is_marked():
+    Path("deep.py").write_text(CONTROLLER.replace('{"action"', '{"camera_input": "depth", "action"'))
+    summary, _ = score("--policy", "deep.py:hover", "--maps", "maps/open.xml", "--seeds", "1", "--wind", "0")
+    assert not summary["standard"] and summary["policies"][0]["beyond_rgb"] == ["depth"]
+    assert "Not an RGB policy" in Path("out/tables.md").read_text()

@@ -81,6 +81,7 @@ def test_gates_are_told_in_the_body_frame():
 def test_reward_terms_against_numbers_worked_out_by_hand():
     step = Transition(
         dt_s=0.02,
+        first_range_m=torch.tensor([10.0, 0]),
         range_before_m=torch.tensor([5.1, 0.1]),
         offset_m=torch.tensor([[4.0, 3, 0], [0, 0, 0]]),
         normal=torch.tensor([[1.0, 0, 0]] * 2),
@@ -88,6 +89,7 @@ def test_reward_terms_against_numbers_worked_out_by_hand():
         quat=torch.tensor([[1.0, 0, 0, 0]] * 2),
         vel_w=torch.tensor([[-3.0, 4, 0], [8, 6, 0]]),
         rate_b=torch.tensor([[0.0, 3, 4]] * 2),
+        thrust_g=torch.tensor([1.0, 3.5]),
         clearance_m=torch.ones(2),
         action_change=torch.zeros(2, 4),
         wind_m_s=torch.zeros(2),
@@ -97,6 +99,7 @@ def test_reward_terms_against_numbers_worked_out_by_hand():
         **{"progress": [0.1, 0.1], "gate": [0, 1], "time": [1, 1], "crash": [1, 0], "crash_speed": [5, 0]},
         **{"alignment": [0, 0.8], "passage": [0, 8], "gate_speed": [0, 2.56], "axis": [np.exp(-4.5), 1]},
         **{"off_centre": [0, 0], "spin": [0.1, 0.1], "view": [0.02 * (5 / 34**0.5 - 1), 0]},
+        **{"thrust_spike": [0, 0.08], "timeout": [0, 0]},
         "tracking": [0.02 * (10 - np.hypot(3 + 20 / 13**0.5, 4 - 30 / 13**0.5)), 0.02 * (10 - 40**0.5)],
     }
     terms = weighted_terms(step, TaskConfig(rewards=dict.fromkeys(expected, 2.0), cruise_m_s=10))
