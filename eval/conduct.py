@@ -16,6 +16,7 @@ from icarus_mj.errors import InputError
 from icarus_mj.film import film
 from icarus_mj.folders import new_folder
 from icarus_mj.tasks.endings import Outcome
+from icarus_mj.text_tables import as_text
 
 INTERRUPTED = 130  # the shell's status for Ctrl-C
 
@@ -53,7 +54,7 @@ def _publish(schedule: Schedule, journal: Journal, out: Path, videos: int, diges
     summary = summarize(schedule, journal.figures) | {"videos": listed, "digest": digest}
     results.write(out, schedule, journal, summary)
     results.write_text(out / "report.html", report.page(schedule, journal, summary))
-    shown = [tables.as_text(table) for table in tables.tables(summary) if not table.detail]
+    shown = [as_text(table) for table in tables.tables(summary) if not table.detail]
     # A pipe or an old console may not take every character.
     text = "\n\n".join(["", *shown, "\n".join(tables.conditions(summary))])[1:]
     print(text.translate(str.maketrans({"–": "-", "−": "-"})), flush=True)

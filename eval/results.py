@@ -20,6 +20,7 @@ from icarus_mj.flights import POSE_COLUMNS
 from icarus_mj.folders import LOCK, locked
 from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.storage import atomic
+from icarus_mj.text_tables import as_markdown, markdown_text
 from randomization.grammar import Sampler
 from randomization.imaging import ImagingConfig
 
@@ -91,7 +92,7 @@ def write(folder: Path, schedule: Schedule, journal: Journal, summary: Summary) 
     if schedule.stress_jobs:
         _write_episodes(folder / "stress.csv", schedule.stress_jobs, journal, trajectories=False)
     found, conditions = tables.tables(summary), tables.conditions(summary)
-    markdown = ["# Results", *map(tables.markdown_text, conditions), *map(tables.as_markdown, found)]
+    markdown = ["# Results", *map(markdown_text, conditions), *map(as_markdown, found)]
     latex = [r"% \usepackage{booktabs,longtable}", *map(tables.latex_text, conditions), *map(tables.as_latex, found)]
     write_text(folder / "tables.md", "\n\n".join(markdown))
     write_text(folder / "tables.tex", "\n\n".join(latex))

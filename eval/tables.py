@@ -1,13 +1,13 @@
-"""A summary as tables, and tables as text, Markdown, LaTeX and HTML. Names that users chose stay plain text."""
+"""A summary as tables, and tables as LaTeX and HTML. Names that users chose stay plain text."""
 
 import html
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from eval.request import OURS
 from eval.stress import AXES
 from eval.summary import ENDINGS, Summary
+from icarus_mj.text_tables import Table
 
 # Each mean's heading and decimals.
 FLIGHT = {
@@ -28,15 +28,6 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {"[": "{[}", "]": "{]}", "*
 _LATEX |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "³": "$^3$"}
 Part = tuple[list[str], Summary]  # a row's labels, and its figures
-
-
-class Table(NamedTuple):
-    title: str
-    note: str
-    labels: int  # so many columns name the row; the rest are figures
-    header: list[str]
-    rows: list[list[str]]
-    detail: bool = False  # too much for the terminal
 
 
 def team_label(summary: Summary, team: str) -> str:
@@ -143,26 +134,6 @@ def _stress(summary: Summary, axis: str) -> Table:
         axis != "wind"
     )
     return Table(f"Stress: {axis}", f"{note}.", 1, header, rows)
-
-
-def as_text(table: Table) -> str:
-    rows = [table.header, *table.rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = (
-        "  ".join((str.ljust if k < table.labels else str.rjust)(cell, widths[k]) for k, cell in enumerate(row))
-        for row in rows
-    )
-    return "\n".join([f"{table.title}. {table.note}", *lines])
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#])", r"\\\1", " ".join(text.splitlines()))
-
-
-def as_markdown(table: Table) -> str:
-    rule = ["---" if k < table.labels else "---:" for k in range(len(table.header))]
-    rows: list[Iterable[str]] = [map(markdown_text, table.header), rule, *(map(markdown_text, r) for r in table.rows)]
-    return "\n".join([f"## {table.title}\n\n{markdown_text(table.note)}\n", *(f"| {' | '.join(r)} |" for r in rows)])
 
 
 def latex_text(text: str) -> str:

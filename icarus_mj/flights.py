@@ -41,6 +41,7 @@ class Flight(NamedTuple):
     passes: NDArray[np.float64]  # as `Ended.passes`, a row for each of the map's gates
     draws: dict[str, NDArray[np.float64]]  # the randomised values, by config key
     track: dict[str, NDArray[Any]]  # a row for every control step, first and last included
+    reward: float = 0.0  # summed over the episode
 
     @property
     def counted_passes(self) -> NDArray[np.float64]:
@@ -85,6 +86,7 @@ def fly(
                     ended.passes[row, : len(flown[world].scene.gates)],
                     {name: values[row] for name, values in ended.draws.items()},
                     log.track(world, steps[world], cfg.control_hz),
+                    float(ended.reward[row]),
                 )
         steps[ended.ids] = 0
 
