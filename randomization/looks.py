@@ -26,6 +26,7 @@ class LooksConfig:
     ambient: list[float] = field(default_factory=lambda: [0.6, 1.5], metadata={"min": 0})
     sun: list[float] = field(default_factory=lambda: [0.6, 1.3], metadata={"min": 0})
     fog: list[float] = field(default_factory=lambda: [0.0, 0.006], metadata={"min": 0, "max": 10})  # 1/m
+    count: int = field(default=0, metadata={"min": 0, "max": 10**9})  # of different looks; 0 is no limit
     folders: list[str] = field(default_factory=list)  # of photographs, PBR sets and .hdr probes
     folder_share: float = field(default=0.5, metadata={"min": 0, "max": 1})  # of draws that take from them
 

@@ -43,6 +43,7 @@ class Wardrobe:
     def dress(self, ids: NDArray[np.int64], keys: Keys) -> None:
         """Gives bare geoms, and scenes without lights, the looks that belong to the episodes' keys."""
         stock, scenes = self.library, [self._worlds.scenes[i] for i in ids.tolist()]
+        keys = _limited(keys, self._cfg)
         drawn = draw_materials(self._cfg, keys, stock.choices, stock.paintable)
         looks = stock.surfaces.take(drawn.texture)
         looks["scale"] /= drawn.stretch[..., None]
@@ -95,7 +96,7 @@ class Wardrobe:
 
 def dressed(scene: Scene, looks: LooksConfig, split: str, key: np.uint64) -> Scene:
     """The scene with the materials and light of one episode at quality "photo" written into it, as for `save_map`."""
-    wardrobe, keys = Wardrobe(Worlds.of([scene]), looks, split, photo=True), np.array([key])
+    wardrobe, keys = Wardrobe(Worlds.of([scene]), looks, split, photo=True), _limited(np.array([key]), looks)
     wardrobe.dress(np.array([0]), keys)
     stock, geoms, materials = wardrobe.library, scene.geoms.copy(), list(scene.materials)
     drawn, bare = draw_materials(looks, keys, stock.choices, stock.paintable), scene.geoms["material"] == BARE
@@ -117,3 +118,7 @@ def dressed(scene: Scene, looks: LooksConfig, split: str, key: np.uint64) -> Sce
     ambient = (0.0, 0.0, 0.0) if outdoors else tuple(lit["ambient"].tolist())
     lighting = Lighting(wardrobe.lights[0, : lit["count"]], ambient, sky=color, probe=sky, probe_lights=outdoors)
     return dataclasses.replace(scene, geoms=geoms, materials=tuple(materials), lighting=scene.lighting or lighting)
+
+
+def _limited(keys: Keys, looks: LooksConfig) -> Keys:
+    return keys % np.uint64(looks.count) if looks.count else keys
