@@ -1,0 +1,243 @@
+"""From a sweep file to its arms, each with a checked config."""
+
+import hashlib
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from icarus_mj.config import load_config
+from icarus_mj.errors import InputError
+from icarus_mj.paths import ASSETS
+from train import setup
+from train.config import TrainConfig
+from train.sweep_score import MACHINE, ScoreConfig, Scorer
+
+SHIPPED = ASSETS / "sweeps"
+MAX_ARMS, MAX_RUNS, MAX_NAME = 1000, 10_000, 60
+_NAME = re.compile(r"\w[\w.+-]*")
+_SETTING = re.compile(r"[A-Za-z_][\w.]*=")
+
+
+@dataclass
+class PruneConfig:
+    checks: int = field(default=0, metadata={"min": 0, "max": 100})  # evenly spaced in a run; 0 prunes nothing
+    keep: float = field(default=0.5, metadata={"above": 0, "max": 1})  # a run must be in this top share
+    after: int = field(default=4, metadata={"min": 1})  # finished runs, before any is pruned
+    episodes: int = field(default=200, metadata={"min": 1, "max": 100_000})  # at a check
+
+
+@dataclass
+class SweepConfig:
+    name: str = ""  # of its study in the storage; by default, the file's
+    preset: str = ""  # or a config file: what arms start from, and whose worlds and reward they are scored by
+    init: str = ""  # a policy that every run fine-tunes
+    overrides: list[str] = field(default_factory=list)  # for every arm
+    seeds: Any = 3  # how many, or a list of them
+    arms: dict[str, Any] = field(default_factory=dict)  # each is a preset, overrides, or a preset and overrides
+    grid: dict[str, Any] = field(default_factory=dict)  # each key's values, in every combination with every arm
+    search: dict[str, Any] = field(default_factory=dict)  # each key's choices, or its `Range`
+    trials: int = field(default=20, metadata={"min": 1, "max": MAX_ARMS})  # of the search, for each arm
+    sampler: str = field(default="tpe", metadata={"choices": ("tpe", "random")})
+    objective: str = field(default="success", metadata={"choices": ("success", "return", "speed_m_s")})
+    prune: PruneConfig = field(default_factory=PruneConfig)
+    score: ScoreConfig = field(default_factory=ScoreConfig)
+
+    def check(self) -> None:
+        if type(self.seeds) in (int, float) and self.seeds in range(1, MAX_RUNS + 1):
+            self.seeds = list(range(int(self.seeds)))
+        whole = isinstance(self.seeds, list) and all(type(seed) is int and 0 <= seed < 2**63 for seed in self.seeds)
+        if not (whole and 0 < len(self.seeds) == len(set(self.seeds))):
+            raise ValueError(f"seeds must be 1 to {MAX_RUNS}, or a list of different seeds, not {self.seeds!r}")
+        for name in self.arms:
+            if not (_NAME.fullmatch(name) and len(name) <= MAX_NAME):
+                raise ValueError(f"arms: {name!r} names folders, so use up to {MAX_NAME} letters, digits and _.+-")
+
+
+@dataclass
+class Range:
+    low: float
+    high: float
+    log: bool = False
+    step: float | None = field(default=None, metadata={"above": 0})
+
+    def check(self) -> None:
+        if self.low >= self.high:
+            raise ValueError("low must be below high")
+        if self.log and (self.low <= 0 or self.step):
+            raise ValueError("log needs a low above 0, and no step")
+
+
+class Arm(NamedTuple):
+    """A row of the table. A search has `trials` of them for each arm of the file, which is their `family`."""
+
+    name: str
+    family: str
+    preset: str
+    words: list[str]  # its own overrides
+
+    def run(self, seed: int) -> str:
+        """The name of a run and its folder."""
+        safe = re.sub(r"[^\w.+-]+", "_", self.name)[:MAX_NAME]
+        mark = "" if safe == self.name else "-" + hashlib.sha256(self.name.encode()).hexdigest()[:8]
+        return f"{safe}{mark}-seed{seed}"
+
+
+class Sweep:
+    def __init__(self, cfg: SweepConfig, folder: Path, overrides: Sequence[str]) -> None:
+        """`folder` holds the sweep's file, and `overrides` are for every run."""
+        self.cfg, self._folder = cfg, folder
+        self.shared = _checked([*cfg.overrides, *overrides])
+        self.scorer = Scorer(cfg.score, self.plan(Arm("", "", cfg.preset, [])).cfg)
+        self.families = list(self._families())
+        self.configs: dict[str, TrainConfig] = {}
+        for arm in self.families:
+            with blamed(f"arm {arm.name}"):
+                self.configs[arm.name] = self.plan(arm).cfg
+        self.space = {key: self._distribution(key, values) for key, values in _keys(cfg.search)}
+        self.arms = self.families
+        if self.space:
+            numbers = itertools.product(range(cfg.trials), self.families)
+            self.arms = [arm._replace(name=f"{arm.name}-{number}") for number, arm in numbers]
+        if len(self.arms) * len(cfg.seeds) > MAX_RUNS:
+            raise InputError(f"{len(self.arms)} arms of {len(cfg.seeds)} seeds are over the limit of {MAX_RUNS} runs")
+        if len({arm.run(0).casefold() for arm in self.arms}) < len(self.arms):
+            raise InputError("two arms have the same name, or names that differ only in case")
+
+    def command(self, arm: Arm, drawn: Sequence[str] = (), seed: int = 0) -> tuple[str, list[str], str]:
+        """The preset, overrides and policy to start from, as `train.ppo` takes them."""
+        preset, init = (
+            str(self._folder / name) if name and (self._folder / name).is_file() else name
+            for name in (arm.preset, self.cfg.init)
+        )
+        return preset, ["validation.video=false", *self.shared, *arm.words, *drawn, f"seed={seed}"], init
+
+    def plan(self, arm: Arm, drawn: Sequence[str] = (), seed: int = 0) -> setup.Plan:
+        return setup.fresh(*self.command(arm, drawn, seed))
+
+    def extremes(self) -> list[list[str]]:
+        """Overrides in which each searched key takes each of its choices, or both ends of its range and one step."""
+        ends = {key: [word(key, value) for value in _ends(each)] for key, each in self.space.items()}
+        count = max(map(len, ends.values()), default=1)
+        return [[words[min(number, len(words) - 1)] for words in ends.values()] for number in range(count)]
+
+    def _families(self) -> Iterator[Arm]:
+        grid = [[word(key, text) for text in _choices("grid", key, values)] for key, values in _keys(self.cfg.grid)]
+        if (count := max(len(self.cfg.arms), 1) * math.prod(map(len, grid))) > MAX_ARMS:
+            raise InputError(f"arms and grid make {count} combinations, and the limit is {MAX_ARMS}")
+        for name, given in (self.cfg.arms or {"" if grid else "trial" if self.cfg.search else "default": []}).items():
+            words = [given] if isinstance(given, str) else [] if given in (None, {}) else given
+            if not (isinstance(words, list) and all(isinstance(each, str) for each in words)):
+                raise InputError(f"arms.{name} must be a preset, or a list such as [steps=1e6], not {given!r}")
+            preset, words = (
+                (words[0], words[1:]) if words and not _SETTING.match(words[0]) else (self.cfg.preset, words)
+            )
+            for point in itertools.product(*grid):
+                label = " ".join([name, *point]).strip()
+                with blamed(f"arm {label}"):
+                    yield Arm(label, label, preset, _checked([*words, *point]))
+
+    def _distribution(self, key: str, given: Any) -> BaseDistribution:
+        _checked([word(key, 0)])
+        if key in dict(_keys(self.cfg.grid)):
+            raise InputError(f"{key} is in both grid and search")
+        if not isinstance(given, dict):
+            return CategoricalDistribution(_choices("search", key, given))
+        with blamed(f"search.{key}"):
+            span = load_config(Range, given)
+            # The key's own type says whether a range such as 0 to 1 holds fractions.
+            ends = [self.plan(self.families[0], [word(key, given[end])]).cfg for end in ("low", "high")]
+            if not all(isinstance(flat(asdict(cfg)).get(key), int) for cfg in ends):
+                return FloatDistribution(span.low, span.high, span.log, span.step)
+            if span.step and span.step % 1:
+                raise InputError(f"step must be whole, as the key is, not {span.step}")
+            return IntDistribution(int(span.low), int(span.high), span.log, int(span.step or 1))
+
+
+def shipped() -> dict[str, str]:
+    """Each shipped sweep's name, and the comment on its first line."""
+    files = sorted(SHIPPED.glob("*.yaml"))
+    return {file.stem: file.read_text(encoding="utf-8").splitlines()[0].lstrip("# ") for file in files}
+
+
+def read(name: str, overrides: Sequence[str]) -> Sweep:
+    """`overrides` of a sweep's own keys go to it, and the others to its runs."""
+    if not (Path(name).is_file() or name in shipped()):
+        raise InputError(f"{name}: no such sweep file or shipped sweep ({', '.join(shipped())})")
+    path = Path(name) if Path(name).is_file() else SHIPPED / f"{name}.yaml"
+    own = [each for each in overrides if re.split("[.=]", each)[0] in [key.name for key in fields(SweepConfig)]]
+    cfg = load_config(SweepConfig, path, overrides=own)
+    cfg.name = cfg.name or path.stem
+    with blamed(name):
+        return Sweep(cfg, path.parent, [each for each in overrides if each not in own])
+
+
+def word(key: str, value: Any) -> str:
+    return f"{key}={value:.7g}" if isinstance(value, float) else f"{key}={value}"
+
+
+def flat(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """By dotted key."""
+    parts = (
+        flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        for key, value in settings.items()
+    )
+    return {key: value for part in parts for key, value in part.items()}
+
+
+def difference(was: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
+    """The first setting that would make it another run."""
+    was, now = flat(was), flat(now)
+    changed = (key for key in was | now if key not in MACHINE and was.get(key) != now.get(key))
+    return next((f"{key}={was.get(key)}, not {now.get(key)}" for key in changed), None)
+
+
+@contextmanager
+def blamed(source: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def _checked(words: list[str]) -> list[str]:
+    for each in words:
+        if each.startswith("seed="):
+            raise InputError("seed is set for each run; use seeds=N or seeds=[...]")
+        if each.count("[") != each.count("]") or each.count("{") != each.count("}"):
+            raise InputError(f"{each} is cut short; in a YAML list, put an override that holds commas in quotes")
+    return words
+
+
+def _keys(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Dotted keys, from those or from nested ones."""
+    for key, value in table.items():
+        if isinstance(value, dict) and value and not value.keys() & {"low", "high"}:
+            yield from _keys(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def _choices(section: str, key: str, values: Any) -> list[str]:
+    """Each as it is written in an override."""
+    texts = [
+        yaml.safe_dump([value], default_flow_style=True, width=math.inf, allow_unicode=True).strip()[1:-1]
+        for value in (values if isinstance(values, list) else [])
+    ]
+    if not 0 < len(texts) == len(set(texts)):
+        other = ", or {low: ..., high: ...}" * (section == "search")
+        raise InputError(f"{section}.{key} must be a list of different values{other}, not {values!r}")
+    return texts
+
+
+def _ends(each: Any) -> list[Any]:
+    if isinstance(each, CategoricalDistribution):
+        return list(each.choices)
+    return [each.low, each.high, *([min(each.low + each.step, each.high)] if each.step else [])]
