@@ -5,6 +5,7 @@ ended → image and state. On a GPU, only the outcomes and the figures of episod
 """
 
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,20 +20,17 @@ from icarus_mj.launch import on_cuda
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.physics.draws import by_key
 from icarus_mj.physics.fleet import Fleet, FleetConfig
-from icarus_mj.physics.world import DRAWS, columns
 from icarus_mj.prefetch import Prefetcher
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.nearness import nearness
 from icarus_mj.rendering.renderer import QUALITIES, Frames, Renderer
 from icarus_mj.scene.worlds import Worlds
-from icarus_mj.tables import upload
-from icarus_mj.tasks import endings
+from icarus_mj.stores import as_tensor, read, stored, write
 from icarus_mj.tasks.config import TaskConfig
-from icarus_mj.tasks.endings import Outcome
-from icarus_mj.tasks.observations import Sensed, privileged, state
-from icarus_mj.tasks.race import TASKS
-from icarus_mj.tasks.rewards import Transition, weighted_terms
-from icarus_mj.vehicle.algebra import GRAVITY
+from icarus_mj.tasks.known import sensed, states
+from icarus_mj.tasks.observations import Sensed
+from icarus_mj.tasks.rewards import weighted_terms
+from icarus_mj.tasks.task import Task
 from randomization.imaging import ImagingConfig
 from randomization.looks import LooksConfig
 from randomization.streams import fork, uniform
@@ -44,10 +42,6 @@ RENDERERS = ("builtin", "mujoco", "filament")
 CHANNELS = {"rgb": 3, "depth": 1}
 EVERY = slice(None)
 GPU_WORLD_THREADS = 4
-_READINGS = columns("pos", "mass_ratio")  # a fleet's table begins with them
-_AT = {name: columns(name) for name in ("estimate", "imu", "wind_w", "mass_ratio")} | {
-    "motion": columns("pos", "rate_b")
-}
 
 
 @dataclass
@@ -115,17 +109,6 @@ class Step(NamedTuple):
     ended: Ended
 
 
-class _Known(NamedTuple):
-    """What observations are made from, besides images."""
-
-    readings: Tensor  # the fleet's, from `pos` to `mass_ratio`
-    last_action: Tensor
-    goal: Tensor
-    gates: Tensor
-    clearance_m: Tensor
-    first: Tensor
-
-
 class Env:
     """`cfg.num_envs` vehicles, each in a world of its own. Nothing that it returns is written to again.
 
@@ -144,7 +127,7 @@ class Env:
         self._prefetcher = Prefetcher(threads) if threads else None
         self.worlds = Worlds(cfg.num_envs, place)
         self._seen = Worlds(cfg.num_envs, place) if blind and cfg.images else self.worlds
-        self.task = TASKS[cfg.task.name](cfg.task, self.worlds, self.device)
+        self.task = Task(cfg.task, self.worlds, fleet, self.dt_s, self.device)
         self.renderer: Any = None
         self._distance: Any = swept_distance
         if cfg.renderer != "builtin":
@@ -159,7 +142,6 @@ class Env:
         # The lowest action, the highest, and the one that hovers.
         self.limits = self._tensor(np.stack([fleet.action_low, fleet.action_high, fleet.hover_action])).float()
         self.last_action = self.limits[2].repeat(cfg.num_envs, 1)
-        self._clearance, self._min_clearance, self._path, self._return = self._tensor(np.zeros((4, cfg.num_envs)))
         self._none_ended: Ended | None = None
 
     def reset(self) -> Observation:
@@ -173,23 +155,22 @@ class Env:
         self.fleet.step(command)
         self.steps += 1
         self._keep_time()
-        transition = self._transition(command)
+        distances = self._distance(self.worlds, self._all, self.fleet.path, self.dt_s)
+        transition, terminated, truncated = self.task.judge(distances, command - self.last_action)
         terms = weighted_terms(transition, self.cfg.task)
-        reward = torch.stack(list(terms.values())).sum(0)
-        self._return += reward
-        self.last_action[:] = command
+        reward = reduce(torch.add, terms.values())
+        self.task["return"].add_(reward)
+        self.last_action.copy_(command)
 
-        outcome = transition.outcome
-        obs, ended = self._go_on(outcome.cpu().numpy())
-        truncated = outcome == Outcome.timeout
-        return Step(obs, reward, (outcome != Outcome.flying) & ~truncated, truncated, terms, ended)
+        obs, ended = self._go_on(transition.outcome.cpu().numpy())
+        return Step(obs, reward, terminated, truncated, terms, ended)
 
     def sensed(self, ids: Ids | slice = EVERY) -> Sensed:
         """What the terms of `state` are made from."""
-        return _sensed(self._known(ids), "estimate")
+        return sensed(self._known(ids), self.limits.shape[1])
 
     def observe(self, ids: Ids | slice = EVERY) -> Observation:
-        return self._states(self._known(ids)) | self._images(ids)
+        return states(self._known(ids), self.limits.shape[1], self.cfg.task) | self._images(ids)
 
     def image_of(self, frames: Frames) -> Tensor:
         """The "image" observation. A depth byte is 255 / (1 + metres), and so 0 for the sky."""
@@ -216,34 +197,10 @@ class Env:
         self.fleet.load_state_dict({name: value.numpy() for name, value in state["fleet"].items()})
 
     def _tensor(self, array: Any) -> Tensor:
-        """On the CPU it shares the array's memory."""
-        return upload(array, self.device) if on_cuda(self.device) else torch.as_tensor(array)
+        return as_tensor(array, self.device)
 
-    def _known(self, ids: Ids | slice) -> _Known:
-        """Copies, since users' terms are given them."""
-        rows: Any = ids if isinstance(ids, slice) else self._tensor(ids)
-        readings, last_action, goal, clearance_m = (
-            each[rows].clone() if isinstance(rows, slice) else each.index_select(0, rows)
-            for each in (
-                self._tensor(self.fleet.table[:, _READINGS]),
-                self.last_action,
-                self.task.goal,
-                self._clearance,
-            )
-        )
-        first = self._tensor(self.steps[ids] == 0)
-        return _Known(readings, last_action, goal, self.task.gates_ahead(rows), clearance_m, first)
-
-    def _states(self, known: _Known) -> Observation:
-        task, sensed, readings = self.cfg.task, _sensed(known, "estimate"), known.readings
-        hidden = readings[:, _AT["wind_w"]], readings[:, _AT["mass_ratio"].start], known.clearance_m
-        return {
-            # Worked out in doubles, since torch's last bit depends on a row's place in the batch.
-            "state": state(sensed, task).float(),
-            "imu": sensed.imu.float(),
-            "first": known.first,
-            "privileged": privileged(_sensed(known, "motion"), *hidden, task).float(),
-        }
+    def _known(self, ids: Ids | slice) -> Tensor:
+        return self.task.known(np.ascontiguousarray(self._all[ids]), self.last_action)
 
     def _images(self, ids: Ids | slice) -> Observation:
         if not self.cfg.images:
@@ -268,7 +225,7 @@ class Env:
         if overridden:
             return self.observe(), ended
         # Last and next states in one pass, whose time goes on calls to torch and not on rows.
-        both = self._states(_Known(*map(torch.cat, zip(self._known(EVERY), last, strict=True))))
+        both = states(torch.cat([self._known(EVERY), last]), self.limits.shape[1], self.cfg.task)
         ended = ended._replace(obs={name: value[count:].clone() for name, value in both.items()} | ended.obs)
         return {name: value[:count] for name, value in both.items()} | self._images(EVERY), ended
 
@@ -276,8 +233,8 @@ class Env:
         self.worlds.time_s[:] = self._seen.time_s[:] = self.steps * self.dt_s
 
     def _counters(self) -> dict[str, Tensor]:
-        names = ("episode", "steps", "last_action", "_clearance", "_min_clearance", "_path", "_return")
-        return {name.lstrip("_"): torch.as_tensor(getattr(self, name)) for name in names} | self.task.counters()
+        own = {name: torch.as_tensor(getattr(self, name)) for name in ("episode", "steps", "last_action")}
+        return own | self.task.counters()
 
     def _checked(self, action: Tensor) -> Tensor:
         if action.shape != self.last_action.shape:
@@ -286,49 +243,19 @@ class Env:
             raise InputError(f"the action of world {int(action.isnan().any(1).int().argmax())} holds a NaN")
         return action.detach().to(self.limits).clamp(self.limits[0], self.limits[1])
 
-    def _transition(self, command: Tensor) -> Transition:
-        fleet, path, time_s = self.fleet, self._tensor(self.fleet.path), self._tensor(self.steps * self.dt_s)
-        distance = self._tensor(self._distance(self.worlds, self._all, fleet.path, self.dt_s))
-        readings = self._tensor(fleet.table[:, _READINGS])
-        self._clearance[:] = clearance = distance - self._radius
-        torch.minimum(self._min_clearance, self._clearance, out=self._min_clearance)
-        self._path += path.diff(dim=1).norm(dim=-1).sum(1)
-        progress = self.task.advance(path, time_s, self.dt_s)
-        late = time_s + self.dt_s > self.task.time_limit + 1e-9
-        _, quat, vel_w, rate_b = readings[:, _AT["motion"]].float().split([3, 4, 3, 3], 1)
-        return Transition(
-            self.dt_s,
-            self.task.first_range.float(),
-            (progress.target - path[:, 0]).norm(dim=1).float(),
-            (progress.target - path[:, -1]).float(),
-            progress.normal.float(),
-            progress.passed,
-            quat,
-            vel_w,
-            rate_b,
-            thrust_g=self._tensor(fleet.table[:, columns("thrust")]).sum(1).float()
-            / (fleet.airframe.mass_kg * GRAVITY),
-            clearance_m=clearance,
-            action_change=command - self.last_action,
-            wind_m_s=readings[:, _AT["wind_w"]].norm(dim=-1).float(),
-            outcome=endings.outcome(self._tensor(fleet.diverged), clearance, progress.finished, progress.inside, late),
-        )
-
     def _ended(self, ids: Ids, outcome: NDArray[np.int64], obs: Observation) -> Ended:
-        rows, cameras = self._tensor(ids), self.renderer.draws if self.cfg.images else {}
-        results = (self._path, self._min_clearance, self._return, self.task.passes)
-        path_m, min_clearance_m, reward, passes = (each.index_select(0, rows).cpu().numpy() for each in results)
-        worlds = self.fleet.table.index_select(0, rows.to(self.fleet.device)).cpu().numpy()
+        (totals, passes), worlds = self.task.totals(ids), read(self.fleet.records, ids)
+        cameras = self.renderer.draws if self.cfg.images else {}
         return Ended(
             ids,
             outcome[ids],
             self.steps[ids] / self.cfg.control_hz,
-            path_m,
-            min_clearance_m,
-            reward,
-            worlds[:, columns("pos", "quat")].copy(),
+            totals["path"].copy(),
+            totals["min_clearance"].copy(),
+            totals["return"].copy(),
+            np.concatenate([worlds["pos"], worlds["quat"]], 1),
             passes,
-            by_key(worlds[:, DRAWS].copy()) | {name: values[ids] for name, values in cameras.items()},
+            by_key(worlds["draws"].copy()) | {name: values[ids] for name, values in cameras.items()},
             obs,
         )
 
@@ -347,27 +274,12 @@ class Env:
         return episodes
 
     def _begin(self, ids: Ids) -> None:
-        episodes, task = self._load_worlds(ids), self.cfg.task
-        pos, yaw, vel = self.task.start(ids, episodes.keys, self.source.jitter)
-        if self.source.jitter:
-            draws = 2.0 * uniform(fork(episodes.keys, "start"), 7) - 1.0
-            room = self._room(ids, pos).cpu().numpy()  # no jitter uses over half of it
-            pos = pos + draws[:, :3] * np.minimum(task.start_jitter_m, room / (2 * np.sqrt(3)))[:, None]
-            pos = pos.clip(self.worlds.bounds[ids, 0], self.worlds.bounds[ids, 1])
-            yaw, vel = yaw + task.start_jitter_rad * draws[:, 3], vel + task.start_speed_m_s * draws[:, 4:]
-        self.fleet.reset(ids, episodes.keys, pos, yaw, vel, episodes.wind_m_s, self.worlds.doorways[ids])
-        rows, room_m = self._tensor(ids), self._room(ids, pos).double()
+        episodes = self._load_worlds(ids)
+        start = self.task.start(ids, episodes.keys, self.source.jitter, partial(self._room, ids))
+        self.fleet.reset(ids, episodes.keys, *start, episodes.wind_m_s, self.worlds.doorways[ids])
         self.steps[ids] = 0
-        self._clearance.index_copy_(0, rows, room_m)
-        self._min_clearance.index_copy_(0, rows, room_m)
-        self._path.index_fill_(0, rows, 0.0)
-        self._return.index_fill_(0, rows, 0.0)
-        self.last_action.index_copy_(0, rows, self.limits[2].expand(len(ids), -1))
+        write(stored(self.last_action), ids, self.fleet.hover_action)
 
-    def _room(self, ids: Ids, pos: NDArray[np.float64]) -> Tensor:
-        return self._tensor(swept_distance(self.worlds, ids, pos[:, None])) - self._radius
-
-
-def _sensed(known: _Known, motion: str) -> Sensed:
-    readings = known.readings
-    return Sensed(readings[:, _AT[motion]], readings[:, _AT["imu"]], known.last_action, known.goal, known.gates)
+    def _room(self, ids: Ids, pos: NDArray[np.float64]) -> NDArray[np.float32]:
+        """Asked of the host's copy of the scenes, so that a reset does not wait for a GPU."""
+        return swept_distance(self.worlds, ids, pos[:, None], device=CPU) - np.float32(self._radius)

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from icarus_mj.env import EVERY, Env, EnvConfig, Ids, Observation
 from icarus_mj.episodes import Episodes, Source, Trial
+from icarus_mj.tasks.config import Practice
 from icarus_mj.tasks.endings import Outcome
 
 POSE_COLUMNS = ("t", "x", "y", "z", "qw", "qx", "qy", "qz")
@@ -53,7 +54,7 @@ class Flight(NamedTuple):
 def fly(
     pilot: Pilot, cfg: EnvConfig, trials: Iterable[Trial], split: str, blind: bool = False, record: Sequence[str] = ()
 ) -> Iterator[Flight]:
-    """Yields each trial's flight once, as it ends. Trials are taken as worlds fall free.
+    """Yields each trial's flight once, as it ends. Trials are taken as worlds fall free. `task.practice` is left out.
 
     `record` may name any observation, "pose" (POSE_COLUMNS), "wind" (at the vehicle), "thrust" (of each rotor) and
     "path", which holds the position at the start and after every physics step.
@@ -61,7 +62,8 @@ def fly(
     queue = _Queue(trials, cfg.num_envs)
     if not len(queue.numbers):
         return
-    env = _Watched(dataclasses.replace(cfg, num_envs=len(queue.numbers)), queue, split, blind, record)
+    task = dataclasses.replace(cfg.task, practice=Practice())
+    env = _Watched(dataclasses.replace(cfg, num_envs=len(queue.numbers), task=task), queue, split, blind, record)
     obs, log = env.reset(), _Log(record, len(queue.numbers))
     controller = pilot.board(env) if isinstance(pilot, Privileged) else pilot
     worlds, steps = np.arange(len(queue.numbers)), np.zeros(len(queue.numbers), np.int64)

@@ -70,8 +70,7 @@ def test_a_thin_wall_stops_a_fast_vehicle_and_a_touch_spoils_an_arrival(write_ma
         "control_hz=5",
     )
     assert fast.outcome == Outcome.collision and np.diff(fast.track["pose"][-2:, 1]) > 3
-    yes = torch.tensor([True])
-    assert endings.outcome(~yes, torch.tensor([-0.01]), reached=yes, inside=yes, late=yes) == Outcome.collision
+    assert endings.outcome.py_func(False, touched=True, reached=True, inside=True, late=True) == Outcome.collision
 
 
 def test_every_episode_draws_its_own_world_start_looks_vehicle_and_wind():

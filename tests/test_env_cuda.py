@@ -19,6 +19,8 @@ pytest.importorskip("numba_cuda")
 pytest.importorskip("jax")
 WORLDS, DEVICE = 8, torch.device(STAND_IN)
 RACE = ("task.name=race", "world.kind=track", "task.flying_starts=0.5", "task.miss_m=3", "images=false")
+TOLD = ("world.kind=spheres", "task.observations=[obstacles]", "task.rewards.spheres=1", "task.margin_m=9")
+TOLD += ("world.movers=9", "task.practice.time_limit_s=0.5", "images=false")
 
 
 def there(tensor):
@@ -142,7 +144,7 @@ def flown(env, steps=24):
     return {name: np.concatenate(arrays).astype(float) for name, arrays in found.items()}
 
 
-@pytest.mark.parametrize("settings", [("quality=fast",), ("quality=photo", "physics=batch"), RACE])
+@pytest.mark.parametrize("settings", [("quality=fast",), ("quality=photo", "physics=batch"), RACE, TOLD])
 def test_a_gpu_gives_the_cpus_episodes(settings, on_gpu):
     expected = flown(make(*settings, "device=cpu"))
     with on_gpu():

@@ -10,6 +10,7 @@ from icarus_mj.film.hud import View
 from icarus_mj.film.take import Take
 from icarus_mj.tasks.config import MAX_LOOK_AHEAD, OBSERVATIONS
 from icarus_mj.tasks.observations import Sensed
+from icarus_mj.tasks.obstacles import COUNT
 from icarus_mj.vehicle.actions import MODES
 
 
@@ -52,6 +53,6 @@ class SeenState(View):
 
 
 def _widths(cfg: EnvConfig) -> list[int]:
-    shapes = (13,), (6,), (len(MODES[cfg.action][1]),), (3,), (MAX_LOOK_AHEAD, 6)
+    shapes = (13,), (6,), (len(MODES[cfg.action][1]),), (3,), (MAX_LOOK_AHEAD, 6), (COUNT, 4)
     sensed = Sensed(*(torch.ones(1, *shape, dtype=torch.float64) for shape in shapes))
     return [OBSERVATIONS[name](sensed, cfg.task).shape[1] for name in cfg.task.observations]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,13 @@ from torch import Tensor
 from icarus_mj.config import check_config
 from icarus_mj.devices import CPU, missing
 from icarus_mj.errors import InputError
-from icarus_mj.launch import on_cuda
+from icarus_mj.launch import on_cuda, on_host
 from icarus_mj.physics.air import MAX_DRAUGHTS
 from icarus_mj.physics.draws import Dealer, by_key
 from icarus_mj.physics.engine import Engine
 from icarus_mj.physics.kernels import start_episodes, winds_at
 from icarus_mj.physics.world import DRAWS, GROUPS, WORLD, columns
+from icarus_mj.stores import write
 from icarus_mj.tables import Table, upload
 from icarus_mj.vehicle.actions import MODES, ActionConfig, action_range
 from icarus_mj.vehicle.load import load_airframe
@@ -93,7 +94,7 @@ class Fleet:
         self._engine = self._make_engine(stepping_model(airframe, cfg.physics_hz), num_worlds)
         tuning = tune(airframe, 1 / cfg.physics_hz, math.radians(cfg.max_tilt_deg))
         self._constants = tuning, plant_record(airframe, 1 / cfg.physics_hz)
-        self._constants_there = tuple(Table.of(each, device) for each in self._constants)
+        self._constants_there = tuple(map(self._placed, self._constants))
         self._worlds = Table.zeros(num_worlds, WORLD, device)
         self._commands, self._poses, self._path = (
             torch.zeros(num_worlds, *shape, dtype=torch.float64, device=device)
@@ -104,6 +105,14 @@ class Fleet:
             )
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_stores"}  # a copy makes its own views
+
+    @property
+    def records(self) -> Any:
+        """Not a copy: each world's WORLD, for kernels."""
+        return self._stores[0]
+
     @property
     def table(self) -> Tensor:
         """Not a copy: a row of doubles for each world, in which `world.columns` finds the readings."""
@@ -112,7 +121,7 @@ class Fleet:
     @property
     def path(self) -> Any:
         """(N, substeps + 1, 3): before and after each physics step of the last step. Rewritten in place."""
-        return self._given(self._path)
+        return self._stores[3]
 
     @property
     def camera_motion(self) -> Any:
@@ -141,7 +150,7 @@ class Fleet:
             if getattr(cfg, name) != value:
                 raise InputError(f"{name} cannot change during a run")
         self._dealer.configure({name: getattr(cfg, name) for name in GROUPS}, cfg.randomizers)
-        self._rules = Table.of(self._dealer.rules, self.device)
+        self._rules = self._placed(self._dealer.rules)
 
     def reset(
         self,
@@ -169,15 +178,13 @@ class Fleet:
             raise InputError(f"draughts must be ({len(ids)}, at most {MAX_DRAUGHTS}, 7), not {doorways.shape}")
         # Episodes are begun on the host, for any device, and then take their worlds' places.
         words = np.zeros((len(ids), WORLD.itemsize // 8), np.int64)
-        worlds, histories = words.view(WORLD)[:, 0], (self._commands, self._poses, self._path)
+        worlds, histories = words.view(WORLD)[:, 0], self._stores[1:4]
         worlds["key"] = keys = fork(keys, "fleet")
         worlds["draws"], worlds["benchmark"] = self._dealer.deal(ids, keys, wind_speed), wind_speed is not None
         commands, poses, path = (np.zeros((len(ids), *history.shape[1:])) for history in histories)
         start_episodes(self.hover_action, starts, doorways, worlds, commands, poses, path, *self._constants, self._loop)
-        there: Any = partial(upload, device=self.device) if on_cuda(self.device) else np.asarray  # which is quicker
-        rows = there(ids)
-        for whole, part in zip((self._words, *histories), (words, commands, poses, path), strict=True):
-            self._given(whole)[rows] = there(part)
+        for whole, part in zip((*histories, self._stores[-1]), (commands, poses, path, words), strict=True):
+            write(whole, ids, part)
 
     def step(self, action: ArrayLike | Tensor) -> None:
         """Advances one control step under `action` (N, A), clipped to its limits. NaN diverges a world."""
@@ -186,11 +193,8 @@ class Fleet:
             raise InputError(f"action must be {shape}, for {', '.join(self.action_names)}; not {tuple(action.shape)}")
         if not self._dealer.started.all():
             raise RuntimeError(f"world {self._dealer.started.argmin()} has not been reset")
-        command, histories = (
-            action.detach().clamp(*self._limits).contiguous(),
-            (self._commands, self._poses, self._path),
-        )
-        self._engine.step(command, self._worlds, *histories, self._rules, *self._constants_there, self._loop)
+        command = action.detach().clamp(*self._limits).contiguous()
+        self._engine.step(command, *self._stores[:4], self._rules, *self._constants_there, self._loop)
 
     def wind_at(self, points: ArrayLike) -> NDArray[np.float64]:
         """The wind (N, 3) just now at one point (N, 3) of each world."""
@@ -208,6 +212,15 @@ class Fleet:
                 raise InputError(f"the saved fleet does not fit this one: {name!r} must be {tuple(tensor.shape)}")
         for name, tensor in tensors.items():
             tensor.copy_(upload(state[name], CPU))
+
+    @cached_property
+    def _stores(self) -> tuple[Any, ...]:
+        """The worlds, their three histories, and the worlds again as words, which NumPy copies faster."""
+        stores = self._worlds, self._commands, self._poses, self._path, self._words
+        return stores if on_cuda(self.device) else on_host(stores)
+
+    def _placed(self, constants: np.ndarray) -> Any:
+        return Table.of(constants, self.device) if on_cuda(self.device) else constants
 
     @property
     def _words(self) -> Tensor:

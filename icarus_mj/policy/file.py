@@ -33,7 +33,7 @@ INTERFACE = (
     "camera",
     *(f.name for f in dataclasses.fields(ActionConfig)),
 )
-TASK_INTERFACE = ("name", "observations", "look_ahead")
+TASK_INTERFACE = ("name", "observations", "look_ahead", "goal_velocity_m_s")
 
 
 class Policy(NamedTuple):

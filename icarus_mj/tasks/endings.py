@@ -2,8 +2,7 @@
 
 from enum import IntEnum
 
-import torch
-from torch import Tensor
+from icarus_mj.jit import scalar
 
 
 class Outcome(IntEnum):
@@ -15,15 +14,18 @@ class Outcome(IntEnum):
     diverged = 5
 
 
-def inside(pos: Tensor, bounds: Tensor) -> Tensor:
-    return ((bounds[:, 0] <= pos) & (pos <= bounds[:, 1])).all(-1)
+FLYING, SUCCESS, COLLISION, TIMEOUT, OUT_OF_BOUNDS, DIVERGED = map(int, Outcome)  # for kernels
 
 
-def outcome(diverged: Tensor, clearance_m: Tensor, reached: Tensor, inside: Tensor, late: Tensor) -> Tensor:
-    """Where several endings fall in one step, the later line wins: a touch spoils an arrival."""
-    result = torch.zeros_like(late, dtype=torch.int64)
-    result.masked_fill_(late, Outcome.timeout)
-    result.masked_fill_(~inside, Outcome.out_of_bounds)
-    result.masked_fill_(reached, Outcome.success)
-    result.masked_fill_(clearance_m <= 0, Outcome.collision)
-    return result.masked_fill_(diverged, Outcome.diverged)
+@scalar
+def outcome(diverged: bool, touched: bool, reached: bool, inside: bool, late: bool) -> int:
+    """Where several endings fall in one step, the earlier line wins: a touch spoils an arrival."""
+    if diverged:
+        return DIVERGED
+    if touched:
+        return COLLISION
+    if reached:
+        return SUCCESS
+    if not inside:
+        return OUT_OF_BOUNDS
+    return TIMEOUT if late else FLYING

@@ -2,7 +2,9 @@
 
 import torch
 from torch import Tensor
+from torch.linalg import vector_norm
 
+from icarus_mj.errors import InputError
 from icarus_mj.tasks.config import OBSERVATIONS, TaskConfig, observation_term
 from icarus_mj.tasks.frames import heading, rotation, to_heading
 from icarus_mj.vehicle.algebra import GRAVITY
@@ -18,7 +20,6 @@ VEL_H, UP_B, RATE_B, GOAL_H, GOAL_M, LAST_ACTION = (
 )
 MAX_GOAL_RANGE_M, MAX_GOAL_HEIGHT_M = 8.0, 2.0  # so that a policy takes goals at any distance
 MAX_GATE_RANGE_M, MAX_ASIDE_M = 15.0, 1.0
-MAX_CLEARANCE_M = 2.0
 
 
 class Sensed:
@@ -26,16 +27,26 @@ class Sensed:
 
     `estimate` (N, 13) holds position, attitude, world velocity and body rates, and `imu` (N, 6) the accelerometer and
     gyro. `goal` (N, 3) is a point in the world, and `gates` (N, 3, 6) the centres and normals of the next three.
+    `obstacles` (N, 10, 4) is there only if the task names that term. `axes` (N, 3, 3) is the attitude as a matrix.
     """
 
-    def __init__(self, estimate: Tensor, imu: Tensor, last_action: Tensor, goal: Tensor, gates: Tensor) -> None:
-        self.pos, self.quat, self.vel_w, self.rate_b = estimate.split([3, 4, 3, 3], -1)
+    def __init__(
+        self,
+        estimate: Tensor,
+        imu: Tensor,
+        last_action: Tensor,
+        goal: Tensor,
+        gates: Tensor,
+        obstacles: Tensor | None = None,
+        axes: Tensor | None = None,
+    ) -> None:
+        self.pos, self.quat, self.vel_w, self.rate_b = estimate.split_with_sizes([3, 4, 3, 3], -1)
         self.imu, self.last_action, self.goal, self.gates = imu, last_action, goal, gates
-        self.axes = rotation(self.quat)
+        self.obstacles, self.axes = obstacles, rotation(self.quat) if axes is None else axes
 
     def to_body(self, vectors_w: Tensor) -> Tensor:
         """(N, K, 3) in the world frame to (N, 3 K) in the body's."""
-        return (vectors_w @ self.axes).flatten(1)
+        return vectors_w.bmm(self.axes).flatten(1)
 
     def to_heading(self, vector_w: Tensor) -> Tensor:
         return to_heading(vector_w[:, None], heading(self.axes))[:, 0]
@@ -58,6 +69,12 @@ def attitude(sensed: Sensed, cfg: TaskConfig) -> Tensor:
 
 
 @observation_term
+def attitude_matrix(sensed: Sensed, cfg: TaskConfig) -> Tensor:
+    """Row by row. Its columns are the body's axes."""
+    return sensed.axes.flatten(1)
+
+
+@observation_term
 def yaw(sensed: Sensed, cfg: TaskConfig) -> Tensor:
     """Radians from the world's x to the nose, within ±π."""
     return heading(sensed.axes)[:, None]
@@ -67,6 +84,11 @@ def yaw(sensed: Sensed, cfg: TaskConfig) -> Tensor:
 def velocity(sensed: Sensed, cfg: TaskConfig) -> Tensor:
     """In the heading frame."""
     return sensed.to_heading(sensed.vel_w)
+
+
+@observation_term
+def world_velocity(sensed: Sensed, cfg: TaskConfig) -> Tensor:
+    return sensed.vel_w
 
 
 @observation_term
@@ -105,7 +127,7 @@ def last_action(sensed: Sensed, cfg: TaskConfig) -> Tensor:
 def goal(sensed: Sensed, cfg: TaskConfig) -> Tensor:
     """Its direction in the heading frame, its range and its height."""
     offset_h = sensed.to_heading(sensed.goal - sensed.pos)
-    distance = offset_h.norm(dim=-1, keepdim=True).clamp(min=1e-6)
+    distance = vector_norm(offset_h, dim=-1, keepdim=True).clamp(min=1e-6)
     height = offset_h[:, 2:].clamp(-MAX_GOAL_HEIGHT_M, MAX_GOAL_HEIGHT_M)
     return torch.cat([offset_h / distance, distance.clamp(max=MAX_GOAL_RANGE_M), height], 1)
 
@@ -113,24 +135,36 @@ def goal(sensed: Sensed, cfg: TaskConfig) -> Tensor:
 @observation_term
 def gates(sensed: Sensed, cfg: TaskConfig) -> Tensor:
     """In the body frame: the way onto the next gate's axis, each gate's offset from the one before, and its normal."""
-    centres, normals = sensed.gates[:, : cfg.look_ahead].split(3, 2)
-    legs = centres - torch.cat([sensed.pos[:, None], centres[:, :-1]], 1)
-    return sensed.to_body(gate_vectors(legs, normals))
+    return gates_seen(sensed.pos, sensed.axes, sensed.gates, cfg)
+
+
+@observation_term
+def goal_velocity(sensed: Sensed, cfg: TaskConfig) -> Tensor:
+    """The constant `goal_velocity_m_s`."""
+    return sensed.pos.new_tensor(cfg.goal_velocity_m_s).expand(len(sensed.pos), 3)
+
+
+@observation_term
+def obstacles(sensed: Sensed, cfg: TaskConfig) -> Tensor:
+    """The true offset, in the world frame, and the radius of each of the ten nearest spheres."""
+    if sensed.obstacles is None:
+        raise InputError("the policy is told of obstacles, which only the simulator knows")
+    return sensed.obstacles.flatten(1)
+
+
+def gates_seen(pos: Tensor, axes: Tensor, gates: Tensor, cfg: TaskConfig) -> Tensor:
+    """The term `gates` from any pose."""
+    centres, normals = gates[:, : cfg.look_ahead].split_with_sizes([3, 3], 2)
+    legs = centres - torch.cat([pos[:, None], centres[:, :-1]], 1)
+    return gate_vectors(legs, normals).bmm(axes).flatten(1)
 
 
 def gate_vectors(legs: Tensor, normals: Tensor) -> Tensor:
     """`gates` as vectors (N, 1 + 2 K, 3), in the frame of the legs and normals (N, K, 3)."""
-    aside = legs[:, :1] - (legs[:, :1] * normals[:, :1]).sum(2, keepdim=True) * normals[:, :1]
+    leg, normal = legs[:, :1], normals[:, :1]
+    aside = leg - (leg * normal).sum(2, keepdim=True) * normal
     return torch.cat([_within(aside, MAX_ASIDE_M), _within(legs, MAX_GATE_RANGE_M), normals], 1)
 
 
 def _within(vectors: Tensor, length: float) -> Tensor:
-    return vectors * (length / vectors.norm(dim=-1, keepdim=True).clamp(min=length))
-
-
-def privileged(truth: Sensed, wind_w: Tensor, mass_ratio: Tensor, clearance_m: Tensor, cfg: TaskConfig) -> Tensor:
-    """For critics alone: true velocity and wind, mass and clearance, and in a race the true gates."""
-    motion_w, rest = torch.stack([truth.vel_w, wind_w], 1), [mass_ratio, clearance_m.clamp(0, MAX_CLEARANCE_M)]
-    if cfg.name == "race":
-        return torch.cat([truth.to_body(motion_w), torch.stack(rest, 1), up(truth, cfg), gates(truth, cfg)], 1)
-    return torch.cat([to_heading(motion_w, heading(truth.axes)).flatten(1), torch.stack(rest, 1)], 1)
+    return vectors / (vector_norm(vectors, dim=-1, keepdim=True) / length).clamp(min=1)

@@ -1,15 +1,15 @@
 """The reward terms. Each is weighted by `task.rewards`, and logged under its name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.linalg import vector_norm
 
 from icarus_mj.tasks.config import REWARDS, TaskConfig, reward_term
 from icarus_mj.tasks.endings import Outcome
-from icarus_mj.tasks.frames import rotation
 
 GATE_SPEED_UNIT_M_S = 5.0
 LEAD = 0.5  # `tracking` aims this share of the way along the gate's axis, so that it arrives square
@@ -23,23 +23,25 @@ class Transition:
     """
 
     dt_s: float
-    first_range_m: Tensor  # from the start site to the first target
-    range_before_m: Tensor  # to the target
     offset_m: Tensor  # (N, 3) from the vehicle to the target, in the world frame
     normal: Tensor  # (N, 3) the way through the target; zero for a goal that is a ball
-    passed: Tensor  # whether it went through the target
     quat: Tensor  # (N, 4)
+    nose_w: Tensor  # (N, 3) the body's x
     vel_w: Tensor  # (N, 3)
     rate_b: Tensor  # (N, 3)
+    first_range_m: Tensor  # from the start site to the first target
+    range_before_m: Tensor  # to the target
     thrust_g: Tensor  # of all rotors, over the nominal weight
     clearance_m: Tensor  # the least during the step, from the collision sphere
-    action_change: Tensor  # (N, A)
     wind_m_s: Tensor  # where the vehicle is
+    passed: Tensor  # whether it went through the target
+    action_change: Tensor  # (N, A)
     outcome: Tensor
+    find_obstacles: Callable[[], Tensor]  # (N, 10, 4) as `Sensed.obstacles`; to be called within the step
 
     @cached_property
     def range_m(self) -> Tensor:
-        return self.offset_m.norm(dim=1)
+        return _length(self.offset_m)
 
     @cached_property
     def ahead_m(self) -> Tensor:
@@ -87,7 +89,7 @@ def crash(step: Transition, cfg: TaskConfig) -> Tensor:
 @reward_term
 def crash_speed(step: Transition, cfg: TaskConfig) -> Tensor:
     """The speed of a `crash`, in m/s."""
-    return crash(step, cfg) * step.vel_w.norm(dim=1)
+    return crash(step, cfg) * _length(step.vel_w)
 
 
 @reward_term
@@ -116,7 +118,7 @@ def thrust_spike(step: Transition, cfg: TaskConfig) -> Tensor:
 @reward_term
 def spin(step: Transition, cfg: TaskConfig) -> Tensor:
     """Radians turned."""
-    return step.rate_b.norm(dim=1) * step.dt_s
+    return _length(step.rate_b) * step.dt_s
 
 
 @reward_term
@@ -140,7 +142,7 @@ def off_centre(step: Transition, cfg: TaskConfig) -> Tensor:
 @reward_term
 def alignment(step: Transition, cfg: TaskConfig) -> Tensor:
     """At each step, the cosine between the velocity and the gate's normal, where it is positive."""
-    return step.through_m_s / step.vel_w.norm(dim=1).clamp(min=1e-6)
+    return step.through_m_s / _length(step.vel_w).clamp(min=1e-6)
 
 
 @reward_term
@@ -165,13 +167,35 @@ def axis(step: Transition, cfg: TaskConfig) -> Tensor:
 @reward_term
 def view(step: Transition, cfg: TaskConfig) -> Tensor:
     """Seconds, weighted by how well the nose points at the gate: 0 straight at it, and −2 straight away."""
-    towards = normalize(step.offset_m + step.normal, dim=1)  # a metre beyond it, so as not to swing round inside it
-    return ((rotation(step.quat)[:, :, 0] * towards).sum(1) - 1) * step.dt_s
+    towards = _unit(step.offset_m + step.normal)  # a metre beyond it, so as not to swing round inside it
+    return ((step.nose_w * towards).sum(1) - 1) * step.dt_s
 
 
 @reward_term
 def tracking(step: Transition, cfg: TaskConfig) -> Tensor:
     """Metres at `cruise_m_s`, less the distance from where flying at that speed onto the gate's axis would lead."""
     ahead = step.ahead_m[:, None]
-    wanted = normalize(step.offset_m + ((ahead * (1 - LEAD)).clamp(min=0.5) - ahead) * step.normal, dim=1)
-    return (cfg.cruise_m_s - (step.vel_w - cfg.cruise_m_s * wanted).norm(dim=1)) * step.dt_s
+    wanted = _unit(step.offset_m + ((ahead * (1 - LEAD)).clamp(min=0.5) - ahead) * step.normal)
+    return (cfg.cruise_m_s - _length(step.vel_w.sub(wanted, alpha=cfg.cruise_m_s))) * step.dt_s
+
+
+@reward_term
+def velocity_error(step: Transition, cfg: TaskConfig) -> Tensor:
+    """Metres from where flying at `goal_velocity_m_s` would have led."""
+    return _length(step.vel_w - step.vel_w.new_tensor(cfg.goal_velocity_m_s)) * step.dt_s
+
+
+@reward_term
+def spheres(step: Transition, cfg: TaskConfig) -> Tensor:
+    """At each step, exp(−metres to the centre), summed over those of the ten nearest that are within `margin_m`."""
+    offsets, radii = step.find_obstacles().split_with_sizes([3, 1], 2)
+    range_m = _length(offsets).double()  # or exp's last bit would depend on a row's place in the batch
+    return ((-range_m).exp() * (range_m <= radii[..., 0] + cfg.margin_m)).sum(1).float()
+
+
+def _length(vectors: Tensor) -> Tensor:
+    return vector_norm(vectors, dim=-1)
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return vectors / vector_norm(vectors, dim=-1, keepdim=True).clamp(min=1e-12)

@@ -10,7 +10,6 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
 from icarus_mj import Env, EnvConfig, InputError, generate, load_config
@@ -21,6 +20,7 @@ from icarus_mj.deploy.lens import AIGP_CAMERA, Calibration, Fit, load_calibratio
 from icarus_mj.deploy.stream import StreamCamera, chunks
 from icarus_mj.episodes import Trial, assigned
 from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.tasks.endings import Outcome
 from icarus_mj.tasks.race import RUN_OUT_M
 
 
@@ -174,9 +174,10 @@ def test_gates_are_followed_as_in_training(tmp_path):
         path += [centre + along * normal + above * up for along, above in ((-1, 3), (1, 3), (1, 0), (-1, 0), (1, 0))]
     course.begin({"position": path[0]})
     for step in range(1, len(path)):
-        np.testing.assert_allclose(course.ahead(), env.task.gates_ahead(slice(None))[0], atol=1e-4)
-        progress = env.task.advance(torch.tensor(np.array([path[step - 1 : step + 1]])), torch.zeros(1), 0.02)
-        assert course.finished(path[step]) == progress.finished.item() == (step == len(path) - 1)
+        np.testing.assert_allclose(course.ahead(), env.sensed().gates[0], atol=1e-4)
+        env.fleet.path[0] = np.linspace(path[step - 1], path[step], env.fleet.path.shape[1])
+        outcome = env.task.judge(np.ones(1, np.float32), env.last_action).transition.outcome.item()
+        assert course.finished(path[step]) == (outcome == Outcome.success) == (step == len(path) - 1)
 
 
 def test_gate_files(tmp_path):

@@ -13,7 +13,6 @@ from icarus_mj.scene.agile_flight import MOVING, RULES, STATIC
 from icarus_mj.scene.files import load_maps
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tasks.endings import Outcome
-from icarus_mj.tasks.navigate import reached
 from icarus_mj.tasks.observations import GOAL_H
 
 TRACK = "csvtrajs/sway.csv"
@@ -79,14 +78,6 @@ def test_each_episode_has_its_own_start_and_finishes_anywhere_on_the_plane(write
         (last[:, 0] >= 2).all() and (last[:, 0] < 2.15).all() and (last[:, 1] - first[:, 1] > scene.goal_radius).all()
     )
     np.testing.assert_allclose(seen[0][:, GOAL_H], [[1, 0, 0]] * 6, atol=0.1)
-
-
-def test_the_plane_counts_only_within_the_bounds():
-    ends = torch.tensor([[0.1, 0.9, 0], [0.1, 1.1, 0], [-0.01, 0, 0], [0.1, 0.9, 0]])
-    path = torch.stack([ends - torch.tensor([0.2, 0, 0]), ends], 1)
-    bounds = torch.tensor([[[-5.0, -1, -1], [0, 1, 1]]]).expand(4, 2, 3)
-    normal = torch.tensor([[1.0, 0, 0]] * 3 + [[0, 0, 0]])
-    assert reached(path, torch.full((4,), 0.5), normal, bounds).tolist() == [True, False, False, False]
 
 
 def test_files_as_people_save_them_give_the_same_map(write_folder):

@@ -9,30 +9,29 @@ from icarus_mj import Env, EnvConfig, InputError, generate
 from icarus_mj.config import load_config
 from icarus_mj.episodes import Trial, assigned
 from icarus_mj.scene.scene import GATE
-from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tasks.config import TaskConfig
 from icarus_mj.tasks.endings import Outcome
 from icarus_mj.tasks.observations import Sensed, gates
-from icarus_mj.tasks.race import Race
 from icarus_mj.tasks.rewards import Transition, weighted_terms
 
 TURN = Rotation.from_euler("ZYX", [0.7, 0.3, 0.2]).as_matrix()
 
 
-def race(round_=False, **settings):
+class Race:
     """One world with two askew gates, 2 m wide and 1 m high: at the origin, and 4 m along its normal."""
-    track = np.zeros(2, GATE)
-    track["pos"][1], track["axes"], track["half"], track["round"] = 4 * TURN[:, 0], TURN.T, [1, 0.5], round_
-    scene = dataclasses.replace(generate("track-easy"), gates=track, bounds=np.array([[-50.0] * 3, [50.0] * 3]))
-    task = Race(TaskConfig("race", **settings), Worlds.of([scene]), torch.device("cpu"))
-    task.load(np.array([0]))
-    return task
 
+    def __init__(self, round_=False, *settings):
+        track = np.zeros(2, GATE)
+        track["pos"][1], track["axes"], track["half"], track["round"] = 4 * TURN[:, 0], TURN.T, [1, 0.5], round_
+        scene = dataclasses.replace(generate("track-easy"), gates=track, bounds=np.array([[-50.0] * 3, [50.0] * 3]))
+        rates = {"num_envs": 1, "images": False, "control_hz": 50, "physics_hz": 200, "task": {"name": "race"}}
+        self.env = Env(load_config(EnvConfig, rates, overrides=settings), assigned([Trial(scene, 0, 0.0)], 1, "test"))
+        self.env.reset()
 
-def fly(task, start, end, end_s=1.0):
-    """Between points in the first gate's frame, in four physics steps of a 0.02 s step."""
-    path = np.linspace(start, end, 5) @ TURN.T
-    return task.advance(torch.from_numpy(path[None]), torch.tensor([end_s], dtype=torch.float64), 0.02)
+    def fly(self, start, end):
+        """Between points in the first gate's frame, in the step that ends at 1 s."""
+        self.env.fleet.path[0], self.env.fleet.records["steps"] = np.linspace(start, end, 5) @ TURN.T, 50
+        return self.env.task.judge(np.ones(1, np.float32), torch.zeros(1, 4)).transition
 
 
 @pytest.mark.parametrize(
@@ -49,24 +48,24 @@ def fly(task, start, end, end_s=1.0):
     ],
 )
 def test_a_pass_is_a_crossing_inside_the_opening_in_the_right_direction(start, end, square, round_):
-    assert [fly(race(shape), start, end).passed.item() for shape in (False, True)] == [square, round_]
+    assert [Race(shape).fly(start, end).passed.item() for shape in (False, True)] == [square, round_]
 
 
 def test_passes_are_timed_between_steps_and_the_last_one_finishes():
-    task = race()
-    assert not fly(task, [-0.03, 0, 0], [0.07, 0.1, 0]).finished
-    np.testing.assert_allclose(task.passes[0, 0], [0.986, 50**0.5, 45])
-    assert task.passes[0, 1].isnan().all()
+    race = Race()
+    assert race.fly([-0.03, 0, 0], [0.07, 0.1, 0]).outcome == Outcome.flying
+    np.testing.assert_allclose(race.env.task.passes[0, 0], [0.986, 50**0.5, 45])
+    assert race.env.task.passes[0, 1].isnan().all()
     np.testing.assert_allclose(
-        task.gates_ahead(slice(None))[0, :, :3].numpy() @ TURN, [[4, 0, 0], [9, 0, 0], [14, 0, 0]], atol=1e-9
+        race.env.sensed().gates[0, :, :3].numpy() @ TURN, [[4, 0, 0], [9, 0, 0], [14, 0, 0]], atol=1e-9
     )
-    assert fly(task, [3.9, 0, 0], [4.1, 0, 0]).finished
+    assert race.fly([3.9, 0, 0], [4.1, 0, 0]).outcome == Outcome.success
 
 
 def test_a_miss_ends_an_episode_only_when_asked_and_near():
-    assert fly(race(), [-0.1, 2, 0], [0.1, 2, 0]).inside
-    assert not fly(race(miss_m=3), [-0.1, 2, 0], [0.1, 2, 0]).inside
-    assert fly(race(miss_m=3), [-0.1, 4, 0], [0.1, 4, 0]).inside
+    assert Race().fly([-0.1, 2, 0], [0.1, 2, 0]).outcome == Outcome.flying
+    assert Race(False, "task.miss_m=3").fly([-0.1, 2, 0], [0.1, 2, 0]).outcome == Outcome.out_of_bounds
+    assert Race(False, "task.miss_m=3").fly([-0.1, 4, 0], [0.1, 4, 0]).outcome == Outcome.flying
 
 
 def test_gates_are_told_in_the_body_frame():
@@ -87,6 +86,8 @@ def test_reward_terms_against_numbers_worked_out_by_hand():
         normal=torch.tensor([[1.0, 0, 0]] * 2),
         passed=torch.tensor([False, True]),
         quat=torch.tensor([[1.0, 0, 0, 0]] * 2),
+        nose_w=torch.tensor([[1.0, 0, 0]] * 2),
+        find_obstacles=lambda: torch.tensor([[[0.0, 3, 4, 4.7], [1, 0, 0, 0.6]], [[1, 0, 0, 1], [0, 2, 0, 2]]]),
         vel_w=torch.tensor([[-3.0, 4, 0], [8, 6, 0]]),
         rate_b=torch.tensor([[0.0, 3, 4]] * 2),
         thrust_g=torch.tensor([1.0, 3.5]),
@@ -99,7 +100,8 @@ def test_reward_terms_against_numbers_worked_out_by_hand():
         **{"progress": [0.1, 0.1], "gate": [0, 1], "time": [1, 1], "crash": [1, 0], "crash_speed": [5, 0]},
         **{"alignment": [0, 0.8], "passage": [0, 8], "gate_speed": [0, 2.56], "axis": [np.exp(-4.5), 1]},
         **{"off_centre": [0, 0], "spin": [0.1, 0.1], "view": [0.02 * (5 / 34**0.5 - 1), 0]},
-        **{"thrust_spike": [0, 0.08], "timeout": [0, 0]},
+        **{"thrust_spike": [0, 0.08], "timeout": [0, 0], "spheres": [np.exp(-5), np.exp(-1) + np.exp(-2)]},
+        "velocity_error": [0.02 * np.hypot(6, 4), 0.02 * np.hypot(5, 6)],
         "tracking": [0.02 * (10 - np.hypot(3 + 20 / 13**0.5, 4 - 30 / 13**0.5)), 0.02 * (10 - 40**0.5)],
     }
     terms = weighted_terms(step, TaskConfig(rewards=dict.fromkeys(expected, 2.0), cruise_m_s=10))

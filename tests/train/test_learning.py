@@ -64,7 +64,7 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
         geoms["rot"] *= np.outer(flip, flip)
         scenes.append(dataclasses.replace(scene, geoms=geoms, start=scene.start * flip, goal=scene.goal * flip))
     worlds.put(range(teacher.vehicles), scenes)
-    teacher.env.task.goal *= torch.from_numpy(flip)
+    teacher.env.task.goal.mul_(torch.from_numpy(flip))
     teacher.env.last_action *= torch.tensor([1, -1, 1, -1])
     motion *= [1, -1, 1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1]
     direct = teacher._lesson(keys, motion, motion, motion)
@@ -77,7 +77,7 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
 def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypatch):
     run = trainer("imitation.share=0", "ppo.horizon=48", "task.start_speed_m_s=3")
     env, steps, step = run.rollouts.env, [], run.rollouts.env.step
-    env.task.time_limit[:8] = 0.15
+    env.task["time_limit"][:8] = 0.15
     monkeypatch.setattr(env, "step", lambda action: steps.append(step(action)) or steps[-1])
     samples, _ = run.rollouts.collect(run.actor, run.critic, torch.Generator().manual_seed(0))
     final_value = samples["final_value"].view(48, 32)
