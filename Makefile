@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test lint bench install
+.PHONY: train test lint bench samples install
 
 train: install
 	$(BIN)/python -m train.ppo $(ARGS)
@@ -18,6 +18,9 @@ lint: install
 bench: install
 	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable '.[bench]'
 	$(BIN)/python -m eval.bench $(ARGS)
+
+samples: install
+	$(BIN)/python tests/formats/write_samples.py
 
 install: .venv/installed
 

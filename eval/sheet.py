@@ -10,7 +10,9 @@ from icarus_mj.errors import InputError, one_line_errors
 
 def _parser() -> Parser:
     epilog = "key=value changes a setting under world, looks, camera or imaging."
-    parser = Parser(prog="python -m eval.sheet", description=__doc__, epilog=epilog)
+    parser = Parser(
+        prog="python -m eval.sheet", description=__doc__, epilog=epilog, settings="eval.contact:SheetConfig"
+    )
     parser.add_argument(
         "--maps",
         nargs="+",

@@ -12,7 +12,12 @@ from icarus_mj.errors import one_line_errors
 
 
 def _parser() -> Parser:
-    parser = Parser(prog="python -m eval.suite", description=__doc__, epilog="key=value changes a setting.")
+    parser = Parser(
+        prog="python -m eval.suite",
+        description=__doc__,
+        epilog="key=value changes a setting.",
+        settings="icarus_mj.env:EnvConfig",
+    )
 
     def several(option: str, metavar: str, text: str, nargs: str = "+", **more: Any) -> None:
         parser.add_argument(option, nargs=nargs, action="extend", metavar=metavar, help=text, **more)

@@ -24,7 +24,12 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def _parser() -> Parser:
-    parser = Parser(prog="python -m eval.video", description=__doc__, epilog="key=value changes a setting.")
+    parser = Parser(
+        prog="python -m eval.video",
+        description=__doc__,
+        epilog="key=value changes a setting.",
+        settings="icarus_mj.env:EnvConfig",
+    )
     add = parser.add_argument_group("which episodes").add_argument
     add(
         "--policy",

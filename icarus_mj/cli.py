@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from icarus_mj.errors import InputError
 
@@ -12,7 +12,14 @@ _OVERRIDE = re.compile(r"[A-Za-z_][\w.]*=")
 
 
 class Parser(argparse.ArgumentParser):
-    """Takes `key=value` words anywhere, even after an option with several values, and fails in one line."""
+    """Takes `key=value` words anywhere, even after an option with several values, and fails in one line.
+
+    `settings` names the dataclass that those words change, as `module:Class`. They are then checked at once.
+    """
+
+    def __init__(self, settings: str | None = None, **options: Any) -> None:
+        super().__init__(**options)
+        self._settings = settings
 
     def error(self, message: str) -> NoReturn:
         raise InputError(message)
@@ -26,7 +33,12 @@ class Parser(argparse.ArgumentParser):
             # `Path.exists` would raise on a long word.
             setting = _OVERRIDE.match(word) and before not in takes_value and not os.path.exists(word)  # noqa: PTH110
             (overrides if setting else plain).append(word)
-        return self.parse_args(plain), overrides
+        args = self.parse_args(plain)
+        if self._settings and overrides:
+            from icarus_mj.outline import check_early
+
+            check_early(self._settings, overrides=overrides)
+        return args, overrides
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:

@@ -6,41 +6,57 @@ A config is a dataclass beside the code that it configures. A field's `metadata`
 `check()` method raises `ValueError` for what spans several fields, starting with the field's name.
 """
 
+import copy
 import dataclasses
 import difflib
+import io
 import math
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import yaml
 from omegaconf import DictConfig, ListConfig, OmegaConf
-from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
+from omegaconf.errors import ConfigAttributeError, ConfigKeyError, MissingMandatoryValue, OmegaConfBaseException
 
 from icarus_mj.errors import InputError
 
 Config = TypeVar("Config")
-MAX_FILE_BYTES = 1 << 20
+Layer = str | PathLike[str] | Mapping[str, Any]  # a YAML file, or what one would hold
+MAX_FILE_BYTES, MAX_DEPTH = 1 << 20, 16
+KEPT = 32  # merged configs
+_KEPT: dict[tuple[type, str], DictConfig] = {}
 
 
-def load_config(schema: type[Config], *layers: Path | Mapping[str, Any], overrides: Iterable[str] = ()) -> Config:
+def load_config(schema: type[Config], *layers: Layer, overrides: Iterable[str] = ()) -> Config:
     """The defaults of `schema`, under each YAML file or mapping in turn, under `key=value` overrides."""
-    merged = OmegaConf.structured(schema)
-    for layer in layers:
-        if isinstance(layer, Path):
-            _merge(merged, read_yaml(layer), f"{layer}: ", set())
-        else:
-            _merge(merged, dict(layer), "", set())
+    read = [
+        ("", dict(layer)) if isinstance(layer, Mapping) else (f"{layer}: ", read_yaml(Path(layer))) for layer in layers
+    ]
+    merged = _merged(schema, read)
     cleared: set[str] = set()  # the overrides are one layer
     for override in overrides:
         _merge(merged, _parse(override), "", cleared)
-    files = "".join(f"{layer}: " for layer in layers if isinstance(layer, Path))
     try:
         config = cast(Config, OmegaConf.to_object(merged))
     except OmegaConfBaseException as error:
-        raise InputError(files + _describe(error)) from None
+        raise InputError("".join(source for source, _ in read) + _describe(error)) from None
     check_config(config)
     return config
+
+
+def _merged(schema: type, layers: list[tuple[str, Any]]) -> DictConfig:
+    """OmegaConf takes ten times as long to build a config as to copy it, and commands load the same one many times."""
+    key = schema, repr(layers)
+    if (merged := _KEPT.pop(key, None)) is None:
+        merged = _merged(schema, []) if layers else OmegaConf.structured(schema)
+        for source, layer in layers:
+            _merge(merged, layer, source, set())
+    _KEPT[key] = merged
+    for stale in list(_KEPT)[:-KEPT]:
+        _KEPT.pop(stale, None)
+    return copy.deepcopy(merged)
 
 
 def to_yaml(config: Any) -> str:
@@ -91,13 +107,27 @@ def read_yaml(path: Path) -> DictConfig:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: a config file may hold at most {MAX_FILE_BYTES >> 20} MiB")
     try:
-        with path.open("rb") as file:  # given bytes, the YAML reader follows a byte-order mark
-            loaded = OmegaConf.load(file)
-    except (yaml.YAMLError, OmegaConfBaseException, OSError, RecursionError) as error:
-        raise InputError(f"{path}: not valid YAML: {error}") from None
+        data = path.read_bytes()  # given bytes, the YAML reader follows a byte-order mark
+        _require_shallow(data, str(path))
+        loaded = OmegaConf.load(io.BytesIO(data))
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}: not valid YAML at line {line}: {error.problem}") from None
+    except yaml.reader.ReaderError:
+        raise InputError(f"{path}: not YAML text; save it as UTF-8") from None
+    except (OmegaConfBaseException, OSError, RecursionError) as error:
+        raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
     if not isinstance(loaded, DictConfig):
         raise InputError(f"{path}: expected `key: value` lines, not a list")
     return loaded
+
+
+def _require_shallow(text: str | bytes, where: str, depth: int = 0) -> None:
+    """Before it is loaded, which recurses in C."""
+    for event in yaml.parse(text, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise InputError(f"{where}: settings may be nested at most {MAX_DEPTH} deep")
 
 
 def _parse(override: str) -> DictConfig:
@@ -105,9 +135,10 @@ def _parse(override: str) -> DictConfig:
     if not key or not value:
         raise InputError(f"expected key=value, not {override!r}")
     try:
+        _require_shallow(value, key[:80], depth=key.count(".") + 1)
         return OmegaConf.from_dotlist([override])
     except (yaml.YAMLError, OmegaConfBaseException):
-        raise InputError(f"{key}: cannot read the value {value!r}") from None
+        raise InputError(f"{key}: cannot read the value {value!r}; put text in quotes") from None
 
 
 def _merge(merged: DictConfig, layer: Any, source: str, cleared: set[str]) -> None:
@@ -155,5 +186,9 @@ def _describe(error: OmegaConfBaseException) -> str:
         close = difflib.get_close_matches(str(error.key), known, n=1)
         hint = f"did you mean {close[0]!r}?" if close else "known keys are " + ", ".join(known)
         return f"unknown key {error.full_key!r}; {hint}"
+    if isinstance(error, MissingMandatoryValue):
+        return f"{error.full_key} is missing"
+    if error.full_key and "Incompatible value 'None'" in str(error):
+        return f"{error.full_key} has no value"
     reason = str(error).splitlines()[0]
     return f"{error.full_key}: {reason}" if error.full_key else reason

@@ -2,7 +2,7 @@
 
 import io
 import os
-import pickle
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +14,7 @@ import torch
 from icarus_mj.errors import InputError
 
 FORMAT = 1  # of policy files and checkpoints
+DRAFT = re.compile(r"\..+\.\d+\.\w+")  # the names that `atomic` gives, which a killed process leaves behind
 
 
 @contextmanager
@@ -25,6 +26,10 @@ def atomic(path: Path) -> Iterator[Path]:
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(draft)):  # a full disk's error names no file
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
 
@@ -40,10 +45,10 @@ def save(content: dict[str, Any], path: Path) -> None:
 def load(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
+    data = path.read_bytes()  # once, since a run may replace it meanwhile
     try:
-        with zipfile.ZipFile(path) as archive:  # torch does not check the checksums
-            content = None if archive.testzip() else torch.load(path, map_location="cpu", weights_only=True)
-    except (zipfile.BadZipFile, pickle.UnpicklingError, RuntimeError, EOFError):
+        content = torch.load(_checked(data), map_location="cpu", weights_only=True)
+    except Exception:  # the errors of zipfile, zlib, pickle and torch share no narrower base
         content = None
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise InputError(f"{path}: damaged, or not a policy or checkpoint of icarus-mj")
@@ -52,3 +57,13 @@ def load(path: Path) -> dict[str, Any]:
             f"{path}: it has format {content['format']}, and this release reads {FORMAT}; upgrade icarus-mj"
         )
     return content
+
+
+def _checked(data: bytes) -> io.BytesIO:
+    """The archive, written anew. zipfile checks each part's checksum, which torch does not."""
+    whole = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as archive, zipfile.ZipFile(whole, "w") as copy:
+        for name in archive.namelist():
+            copy.writestr(name, archive.read(name))
+    whole.seek(0)
+    return whole

@@ -1,8 +1,12 @@
+from dataclasses import fields, is_dataclass
+
 import pytest
 
 from icarus_mj import InputError
 from icarus_mj.config import load_config, to_yaml
+from icarus_mj.outline import outline
 from train.config import TrainConfig
+from train.objective import PpoConfig
 
 
 def test_files_as_people_save_them_give_the_clean_result(tmp_path):
@@ -50,6 +54,7 @@ def test_bad_settings_are_named(override, message):
         ("seed: 1\nppo:\n\tclip: 1", "line 3"),
         ("seed: 1\nseed: 2", "duplicate key"),
         ("- seed", "not a list"),
+        ("seed:", "seed has no value"),
         ("sed: 1", "unknown key 'sed'"),
     ],
 )
@@ -57,3 +62,28 @@ def test_bad_files_are_named(tmp_path, text, message):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(InputError, match=f"(?s)c.yaml: .*{message}"):
         load_config(TrainConfig, tmp_path / "c.yaml")
+
+
+def test_nesting_is_limited_before_it_can_crash_the_reader(tmp_path):
+    (tmp_path / "c.yaml").write_text("world:\n  track: {a: " + "[" * 100_000 + "]" * 100_000 + "}")
+    with pytest.raises(InputError, match=r"c.yaml: settings may be nested at most 16 deep"):
+        load_config(TrainConfig, tmp_path / "c.yaml")
+    for override in ("world.track.a=" + "[" * 20 + "]" * 20, "world.track" + ".a" * 2000 + "=1"):
+        with pytest.raises(InputError, match="nested at most 16 deep"):
+            load_config(TrainConfig, overrides=[override])
+
+
+def test_a_load_shares_nothing_with_earlier_ones(tmp_path):
+    for seed in (1, 2):
+        (tmp_path / "c.yaml").write_text(f"seed: {seed}")
+        cfg = load_config(TrainConfig, str(tmp_path / "c.yaml"), overrides=["ppo.clip=0.5"] * (seed == 1))
+        assert (cfg.seed, cfg.ppo.clip, cfg.looks.folders) == (seed, 0.5 if seed == 1 else PpoConfig.clip, [])
+        cfg.looks.folders.append("changed")
+
+
+def test_the_outline_has_every_key_default_and_limit_of_the_config():
+    def described(config):
+        values = {field: getattr(config, field.name) for field in fields(config)}
+        return {f.name: (dict(f.metadata), described(v) if is_dataclass(v) else v) for f, v in values.items()}
+
+    assert described(outline("train.config", "TrainConfig")()) == described(TrainConfig())

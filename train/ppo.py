@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icarus_mj.cli import Parser
+from icarus_mj.config import to_yaml
 from icarus_mj.errors import InputError, one_line_errors
+from icarus_mj.outline import check_early
+from train.presets import lineage, presets
 
 if TYPE_CHECKING:
     from train.setup import Plan
@@ -37,14 +40,14 @@ def main(argv: Sequence[str] | None = None) -> None:
             overrides.append(f"seed={args.seed}")
         if args.resume and (args.preset or args.init or args.out not in (None, args.resume)):
             raise InputError("--resume goes on in the run's own folder, and takes no preset, --init or --out")
-        # These take seconds to import, which --help should not wait for.
+        if args.list:
+            print("\n".join(f"{name:14} {about}" for name, about in presets().items()))
+            return
+        check_early("train.config:TrainConfig", *(lineage(args.preset) if args.preset else ()), overrides=overrides)
+        # These take seconds to import, which --help and a mistyped setting should not wait for.
         from icarus_mj import ranks
-        from icarus_mj.config import to_yaml
         from train import setup
 
-        if args.list:
-            print("\n".join(f"{name:14} {about}" for name, about in setup.presets().items()))
-            return
         with ranks.joined():
             plan = (
                 setup.resumed(args.resume, overrides) if args.resume else setup.fresh(args.preset, overrides, args.init)
@@ -57,14 +60,17 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 def _train(plan: "Plan", out: Path | None, command: str) -> None:
     from icarus_mj import devices, ranks
+    from icarus_mj.memory import require_memory
     from train import run_folder
     from train.allocator import keep_freed_memory
+    from train.memory import run_needs
     from train.run import Run
     from train.trainer import Trainer
 
     cfg, leads = plan.cfg, ranks.rank() == 0
     if out and leads and not plan.checkpoint:
         run_folder.require_unused(out)
+    require_memory(run_needs(cfg))
     keep_freed_memory()
     trainer = Trainer(cfg, plan.init)  # before the folder is made: this reads the airframe
     if plan.checkpoint:
@@ -79,6 +85,7 @@ def _train(plan: "Plan", out: Path | None, command: str) -> None:
             f"{warm:,} steps of imitation, then {trainer.total_updates * cfg.rollout_steps - warm:,} of PPO", flush=True
         )
         run = Run(trainer, folder, command, plan.checkpoint)
+        run_folder.describe(folder, cfg)
         stopped_by = run.train()
     where = shlex.quote(str(folder))
     if stopped_by:

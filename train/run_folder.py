@@ -9,24 +9,43 @@ from icarus_mj.config import to_yaml
 from icarus_mj.errors import InputError
 from icarus_mj.folders import LOCK, locked, new_folder, versions
 from icarus_mj.policy.file import LAST, RUNS
-from icarus_mj.storage import atomic
+from icarus_mj.storage import DRAFT, atomic
 from train.config import TrainConfig
+
+CONFIG, VERSIONS = "config.yaml", "versions.json"
 
 
 def require_unused(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(path.name != LOCK for path in out.iterdir())):
+    if out.exists() and not (out.is_dir() and _is_blank(out)):
         advice = f"go on with --resume {out}, or choose" if (out / LAST).exists() else "choose"
         raise InputError(f"{out} is not an empty folder, and is never overwritten; {advice} another --out")
 
 
+def require_checkpoint(folder: Path) -> None:
+    if (folder / LOCK).exists() and _is_blank(folder):
+        raise InputError(f"{folder} has no checkpoint yet; if its run was stopped, give the first command again")
+
+
 @contextmanager
 def claimed(folder: Path | None, cfg: TrainConfig, resuming: bool) -> Iterator[Path]:
-    """The folder, or a new one in `runs/`, with the config written to it and other runs locked out."""
+    """The folder, or a new one in `runs/`, with other runs locked out."""
     folder = folder or new_folder(RUNS, f"-seed{cfg.seed}")
     with locked(folder, f"{folder} is in use by another run"):
         if not resuming:
             require_unused(folder)
-        for name, text in (("config.yaml", to_yaml(cfg)), ("versions.json", json.dumps(versions(), indent=2) + "\n")):
-            with atomic(folder / name) as draft:
-                draft.write_text(text, encoding="utf-8")
+        for path in [*folder.glob(".*"), *folder.glob("videos/.*")]:
+            if DRAFT.fullmatch(path.name) and path.suffix in (".pt", ".png", ".mp4", ".yaml", ".json"):
+                path.unlink()
         yield folder
+
+
+def describe(folder: Path, cfg: TrainConfig) -> None:
+    for name, text in ((CONFIG, to_yaml(cfg)), (VERSIONS, json.dumps(versions(), indent=2) + "\n")):
+        with atomic(folder / name) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+
+def _is_blank(folder: Path) -> bool:
+    """Whether it is empty, or as a run leaves it that is killed before its first checkpoint."""
+    names = {path.name for path in folder.iterdir()}
+    return not names or (LOCK in names and all(map(DRAFT.fullmatch, names - {LOCK, CONFIG, VERSIONS})))

@@ -62,7 +62,12 @@ def over_mavlink(
 
 def main(argv: Sequence[str] | None = None) -> None:
     epilog = "key=value changes a setting. Those of the camera change only the served one, which the runner must fit."
-    parser = Parser(prog="python -m icarus_mj.deploy.rehearse", description=__doc__, epilog=epilog)
+    parser = Parser(
+        prog="python -m icarus_mj.deploy.rehearse",
+        description=__doc__,
+        epilog=epilog,
+        settings="icarus_mj.env:EnvConfig",
+    )
     add_scenario_options(parser, episodes=50, wind_m_s=5.0)
     parser.add_argument("--real-time", action="store_true", help="not in lock-step; it needs an idle machine")
     with one_line_errors(), tempfile.TemporaryDirectory() as folder:

@@ -78,7 +78,12 @@ def fly_arguments(server: "Server", link: Udp, frames: Udp, folder: Path, lock_s
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = Parser(prog="python -m icarus_mj.deploy.serve", description=__doc__, epilog="key=value changes a setting.")
+    parser = Parser(
+        prog="python -m icarus_mj.deploy.serve",
+        description=__doc__,
+        epilog="key=value changes a setting.",
+        settings="icarus_mj.env:EnvConfig",
+    )
     add_scenario_options(parser, episodes=20, wind_m_s=0.0)
     parser.add_argument("--link", default="udpin:127.0.0.1:14600", metavar="ADDRESS", help="default: %(default)s")
     parser.add_argument("--camera", default="udpin:127.0.0.1:5601", metavar="ADDRESS", help="default: %(default)s")

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from icarus_mj.config import check_config, load_config
 from icarus_mj.errors import InputError
 from icarus_mj.launch import STAND_IN, Device, on_cuda
+from icarus_mj.memory import PIXEL, require_memory
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.renderer import QUALITIES, Frames, Renderer
 from icarus_mj.scene.scene import Scene
@@ -96,6 +97,7 @@ def render(
     lens: dict[str, Any] = {"width": width, "height": height, "fovy": fovy, **settings.get("camera", {})}
     camera = dataclasses.replace(stage.cfg.camera, **lens)
     check_config(camera)
+    require_memory({"the views (their number, width and height)": len(pos) * camera.width * camera.height * PIXEL})
     stage.follow()
     ids = np.zeros(len(pos), np.int64)
     frames = stage.renderer.draw(camera, ids, rows[:, :13], np.arange(len(pos)), -rows[:, 13])

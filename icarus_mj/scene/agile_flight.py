@@ -1,6 +1,5 @@
 """Map folders of agile_flight, the DodgeDrone challenge: spheres to get past, some of them moving."""
 
-import csv
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +10,8 @@ from scipy.spatial import KDTree
 from icarus_mj.errors import InputError
 from icarus_mj.scene.geoms import BARE, GEOM, PLANE, SPHERE
 from icarus_mj.scene.scene import NO_KEYS, Scene
-from icarus_mj.scene.text import Node, number, read_text
+from icarus_mj.scene.text import Node, number
+from icarus_mj.sheets import read_rows
 from randomization.roles import look
 
 STATIC, MOVING, PATHS, RULES = "static_obstacles.csv", "dynamic_obstacles.yaml", "csvtrajs", "evaluation_config.yaml"
@@ -136,14 +136,16 @@ def _radius(scale: list[float], where: str) -> float:
 
 def _rows(file: Path, columns: str, header: bool = False) -> list[tuple[str, list[str]]]:
     """Each row that is not blank, after its place for messages."""
-    reader, count = csv.reader(read_text(file).splitlines(), skipinitialspace=True), len(columns.split(","))
-    try:
-        rows = [(f"{file}, line {reader.line_num}", cells) for cells in reader if "".join(cells).strip()]
-    except csv.Error as error:
-        raise InputError(f"{file}, line {reader.line_num}: {error}") from None
-    if header and rows and rows[0][1][0].strip()[:1].isdigit():  # agile_flight would skip that row
-        raise InputError(f"{rows[0][0]}: it must be a header")
-    for where, cells in rows[header:]:
-        if len(cells) != count:
-            raise InputError(f"{where}: it has {len(cells)} columns, not the {count} of {columns}")
-    return rows[header:]
+    names = columns.split(", ")
+    rows = [(f"{file}, line {line}", cells) for line, cells in read_rows(file)]
+    if header and rows:
+        where, cells = rows.pop(0)
+        titles = [cell.strip("# ").lower() for cell in cells]
+        if cells[0].strip()[:1].isdigit():  # agile_flight would skip that row
+            raise InputError(f"{where}: it must be a header")
+        if any(title in names and titles.index(title) != names.index(title) for title in titles):
+            raise InputError(f"{where}: the columns must be in the order {columns}")
+    for where, cells in rows:
+        if len(cells) < len(names) or "".join(cells[len(names) :]).strip():
+            raise InputError(f"{where}: it has {len(cells)} columns, not the {len(names)} of {columns}")
+    return [(where, cells[: len(names)]) for where, cells in rows]

@@ -45,7 +45,9 @@ def _read(compile_model: Callable[[], mujoco.MjModel], name: str) -> Scene:
     try:
         model = compile_model()
     except (ValueError, mujoco.FatalError) as error:
-        raise InputError(f"{name}: MuJoCo cannot read it: {' '.join(str(error).split())}") from None
+        reason = " ".join(str(error).split())
+        advice = "; textures must be PNG files" * ("unsupported content type" in reason)
+        raise InputError(f"{name}: MuJoCo cannot read it: {reason}{advice}") from None
     try:
         return scene_from_model(model, name)
     except InputError as error:

@@ -1,24 +1,26 @@
 """Fits an airframe's thrust, motor lag and drag to a CSV flight log, and tests the fit on other flights."""
 
-import argparse
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from icarus_mj.cli import Parser
 from icarus_mj.config import check_config
 from icarus_mj.errors import InputError, one_line_errors
 from icarus_mj.vehicle.flight_log import COLUMNS, read_log
-from icarus_mj.vehicle.identify import WINDOW_S, Model, coasting_errors, fit, replay_errors, rms, unfitted, windows
-from icarus_mj.vehicle.load import load_airframe, save_airframe
+
+if TYPE_CHECKING:
+    from icarus_mj.vehicle.identify import Model
 
 FITTED = ("max_thrust_n", "thrust_curve", "motor_lag_s", "ground_effect", "rotor_drag_n_s_m")
 MIN_WINDOWS = 10
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m icarus_mj.vehicle.fit", description=__doc__)
+def _parser() -> Parser:
+    parser = Parser(prog="python -m icarus_mj.vehicle.fit", description=__doc__)
     add = parser.add_argument
     add("log", type=Path, help=f"the flight to fit, with columns {', '.join(COLUMNS)} (the last is optional)")
     add("--airframe", required=True, help="a name or file: the mass, the geometry and the first guess")
@@ -31,14 +33,18 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    args = _parser().parse_args(argv)
     with one_line_errors():
+        args = _parser().parse_args(argv)
         if not -math.inf < args.throttle_range[0] < args.throttle_range[1] < math.inf:
             raise InputError("--throttle-range must be NONE FULL, with FULL the larger")
         if not all("=" in pair for pair in args.column):
             raise InputError("--column takes NAME=HEADER, such as t=timestamp")
         if args.out and args.out.exists():
             raise InputError(f"{args.out} exists; choose another --out")
+        # These take seconds to import, which --help should not wait for.
+        from icarus_mj.vehicle.identify import WINDOW_S, coasting_errors, fit, replay_errors, rms, unfitted, windows
+        from icarus_mj.vehicle.load import load_airframe, save_airframe
+
         airframe, headers = load_airframe(args.airframe), dict(pair.split("=", 1) for pair in args.column)
         flights = []
         for path in (args.log, *args.test):
@@ -68,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             print(f"wrote {args.out}")
 
 
-def _print_changes(before: Model, after: Model) -> None:
+def _print_changes(before: "Model", after: "Model") -> None:
     def show(values: object) -> str:
         return ", ".join(f"{value:.3g}" for value in np.ravel(np.array(values)))
 

@@ -1,8 +1,8 @@
 """A real flight, from a CSV file with a header. SI units; z is up, and the ground is at z = 0."""
 
-import csv
+import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icarus_mj.errors import InputError
+from icarus_mj.sheets import read_rows
 
 Array = NDArray[np.float64]
 DT_S = 0.01  # every log is resampled to this
@@ -86,7 +87,8 @@ def read_log(
 
 
 def _read_table(path: Path, headers: Mapping[str, str]) -> tuple[list[int], dict[str, Array]]:
-    rows = _rows(path)
+    # Comments end at the header: below it, "#DIV/0!" is a bad value.
+    rows = itertools.dropwhile(lambda row: row[1][0].startswith("#"), read_rows(path))
     line, header = next(rows, (1, []))
     places = _find_columns([cell.strip().lower() for cell in header], headers, f"{path}, line {line}")
     lines, numbers = [], []
@@ -99,20 +101,6 @@ def _read_table(path: Path, headers: Mapping[str, str]) -> tuple[list[int], dict
     if len(lines) < 2:
         raise InputError(f"{path}: a log needs at least two rows of numbers")
     return lines, dict(zip(places, np.array(numbers).T, strict=True))
-
-
-def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The header and the rows that are not empty, with their line numbers."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-        # Comments end at the header: below it, "#DIV/0!" is a bad value.
-        top = next((n for n, line in enumerate(lines) if line.strip() and not line.startswith("#")), 0)
-        reader = csv.reader(lines[top:], delimiter=max(",;\t", key=lines[top].count), skipinitialspace=True)
-        for row in reader:
-            if "".join(row).strip():
-                yield top + reader.line_num, row
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path}: not a CSV file in UTF-8: {error}") from None
 
 
 def _find_columns(header: list[str], chosen: Mapping[str, str], where: str) -> dict[str, int]:

@@ -1,30 +1,39 @@
 """Measures how well an airframe holds a position in wind, across its randomisation."""
 
-import argparse
-import math
+import sys
 from collections.abc import Sequence
 
 import numpy as np
 
+from icarus_mj.cli import Parser, whole_number
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError, one_line_errors
-from icarus_mj.physics.fleet import FleetConfig
-from icarus_mj.vehicle.load import load_airframe
-from icarus_mj.vehicle.trials import hold_position
+
+MAX_EPISODES, MAX_SECONDS = 65_536, 3600
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m icarus_mj.vehicle.hold", description=__doc__)
-    parser.add_argument("settings", nargs="*", metavar="key=value", help="such as airframe=x500")
-    parser.add_argument("--wind", type=float, default=5.0, metavar="M_S", help="default: %(default)s")
-    parser.add_argument("--episodes", type=int, default=1000, help="default: %(default)s")
-    parser.add_argument("--seconds", type=float, default=20.0, help="default: %(default)s")
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_intermixed_args(argv)
+    parser = Parser(
+        prog="python -m icarus_mj.vehicle.hold",
+        description=__doc__,
+        epilog="key=value changes a setting, as in airframe=x500.",
+        settings="icarus_mj.physics.fleet:FleetConfig",
+    )
+    add = parser.add_argument
+    add("--wind", type=float, default=5.0, metavar="M_S", help="default: %(default)s")
+    add("--episodes", type=whole_number(1, MAX_EPISODES), default=1000, metavar="N", help="default: %(default)s")
+    add("--seconds", type=float, default=20.0, help="default: %(default)s")
+    add("--seed", type=whole_number(0, 2**63 - 1), default=0, metavar="N")
     with one_line_errors():
-        if args.episodes < 1 or not 0 < args.seconds < math.inf:
-            raise InputError("--episodes and --seconds must be above 0")
-        cfg = load_config(FleetConfig, overrides=args.settings)
+        args, overrides = parser.parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        if not 0 < args.seconds <= MAX_SECONDS:
+            raise InputError(f"--seconds must be above 0 and at most {MAX_SECONDS}")
+        # These take seconds to import, which --help should not wait for.
+        from icarus_mj.physics.fleet import FleetConfig
+        from icarus_mj.vehicle.load import load_airframe
+        from icarus_mj.vehicle.trials import hold_position
+
+        cfg = load_config(FleetConfig, overrides=overrides)
         name = load_airframe(cfg.airframe).name
         rms = hold_position(cfg, args.wind, args.episodes, args.seconds, args.seed)
         print(

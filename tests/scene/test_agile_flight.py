@@ -84,6 +84,7 @@ def test_files_as_people_save_them_give_the_same_map(write_folder):
     clean = load_map(write_folder())
     spaced = {name: "\n" + text.replace(",", " ,  ").replace("\n", " \n\n") for name, text in FILES.items()}
     spaced[STATIC] += ",,,,,,,,,,\n"
+    spaced[TRACK] = FILES[TRACK].replace(",", ";").replace("\n", ";\n")
     saved = load_map(write_folder("mön plan", spaced, "utf-8-sig", "\r\n"))
     for name in ("geoms", "keys", "starts", "goal", "bounds", "time_limit"):
         np.testing.assert_array_equal(getattr(clean, name), getattr(saved, name))
@@ -98,6 +99,7 @@ def test_files_as_people_save_them_give_the_same_map(write_folder):
         (TRACK, "6.5", "#REF!", ", line 3: '#REF!' is not a number"),
         (TRACK, FILES[TRACK], "# header\n", ": it has no row"),
         (TRACK, "# header\n", "", ", line 1: it must be a header"),
+        (TRACK, "# header", "t,qw,qx,qy,qz,x,y,z", ", line 1: the columns must be in the order"),
         (MOVING, "N: 1", "N: 1.5", ", line 1: N must be a whole number"),
         (MOVING, "N: 1", "N: 2", ", line 6: no such file as .*unused.csv"),
         (MOVING, "Object1", "Object3", ", line 1: Object1 is missing"),

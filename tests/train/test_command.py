@@ -10,8 +10,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from icarus_mj import load_policy, storage
 from icarus_mj.policy.file import default_policy
 from icarus_mj.tasks.config import DEFAULT_REWARDS
-from train import setup
 from train.ppo import main
+from train.presets import presets
 from train.trainer import Trainer
 
 SHORT = ["smoke", "world.corridor.time_limit_s=1", "ppo.horizon=8", "steps=1024"]
@@ -109,7 +109,7 @@ def test_bad_input_gets_one_line_and_makes_no_folder(capsys, words, message):
 
 def test_every_preset_is_listed_and_loads(capsys):
     main(["--list"])
-    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(setup.presets())
-    for name in setup.presets():
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == list(presets())
+    for name in presets():
         main([name, "--print-config"])
         assert "imitation:" in capsys.readouterr().out

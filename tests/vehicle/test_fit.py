@@ -68,12 +68,14 @@ def test_a_fit_to_a_real_circle_predicts_a_real_figure_eight():
         "\ufeff" + SMALL.replace("\n", "\r\n"),
         SMALL.replace(",", ";"),
         SMALL.replace(",", "\t"),
+        "sep=;\n" + SMALL.replace(",", ";"),
+        SMALL.replace("\n", ",25 \udcb0C\n"),  # a degree sign in Windows' code page
         "# a comment\n" + SMALL.upper().replace(",", ", ").replace("\n", "\n\n"),
         SMALL.replace("0.02,0,1,1", "0.02,0,1,-1"),  # the same attitude
     ],
 )
 def test_a_log_reads_the_same_however_it_was_saved(tmp_path, text):
-    (tmp_path / "log.csv").write_bytes(text.encode())
+    (tmp_path / "log.csv").write_bytes(text.encode(errors="surrogateescape"))
     log = read_log(tmp_path / "log.csv")
     np.testing.assert_allclose(log.pos[:, 0], [0, 0.01, 0.02, 0.03, 0.04])
     assert (log.quat == [1, 0, 0, 0]).all() and (log.throttle == [0.5, 0.5, 0.5, 0.25]).all()
