@@ -11,10 +11,11 @@ import dataclasses
 import difflib
 import io
 import math
+import re
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args
 
 import yaml
 from omegaconf import DictConfig, ListConfig, OmegaConf
@@ -25,6 +26,7 @@ from icarus_mj.errors import InputError
 Config = TypeVar("Config")
 Layer = str | PathLike[str] | Mapping[str, Any]  # a YAML file, or what one would hold
 MAX_FILE_BYTES, MAX_DEPTH = 1 << 20, 16
+_OCTAL = re.compile(r"[-+]?0+[1-7][0-7]+")  # to YAML, and of another value than it seems
 KEPT = 32  # merged configs
 _KEPT: dict[tuple[type, str], DictConfig] = {}
 
@@ -66,7 +68,12 @@ def to_yaml(config: Any) -> str:
 def check_config(config: Any, prefix: str = "") -> None:
     """Raises `InputError`, naming the key, for the first impossible value."""
     for field in dataclasses.fields(config):
-        _check_value(getattr(config, field.name), field.metadata, prefix + field.name)
+        value, key = getattr(config, field.name), prefix + field.name
+        if isinstance(value, list | dict) and get_args(field.type)[-1:] in ((int,), (float,), (str,)):
+            for item in value.values() if isinstance(value, dict) else value:
+                if isinstance(item, list | dict):
+                    raise InputError(f"{key} must hold single values, not {item!r}")
+        _check_value(value, field.metadata, key)
     if hasattr(config, "check"):
         try:
             config.check()
@@ -108,11 +115,12 @@ def read_yaml(path: Path) -> DictConfig:
         raise InputError(f"{path}: a config file may hold at most {MAX_FILE_BYTES >> 20} MiB")
     try:
         data = path.read_bytes()  # given bytes, the YAML reader follows a byte-order mark
-        _require_shallow(data, str(path))
+        _screen(data, str(path))
         loaded = OmegaConf.load(io.BytesIO(data))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}: not valid YAML at line {line}: {error.problem}") from None
+        reason = ", ".join(filter(None, (error.context, error.problem)))
+        raise InputError(f"{path}: not valid YAML at line {line}: {reason}") from None
     except yaml.reader.ReaderError:
         raise InputError(f"{path}: not YAML text; save it as UTF-8") from None
     except (OmegaConfBaseException, OSError, RecursionError) as error:
@@ -122,12 +130,14 @@ def read_yaml(path: Path) -> DictConfig:
     return loaded
 
 
-def _require_shallow(text: str | bytes, where: str, depth: int = 0) -> None:
-    """Before it is loaded, which recurses in C."""
+def _screen(text: str | bytes, where: str, depth: int = 0) -> None:
+    """Refuses what loading would misread, or crash on: it recurses in C."""
     for event in yaml.parse(text, yaml.SafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
             raise InputError(f"{where}: settings may be nested at most {MAX_DEPTH} deep")
+        if isinstance(event, yaml.ScalarEvent) and not event.style and _OCTAL.fullmatch(event.value):
+            raise InputError(f"{where}: YAML reads {event.value} as octal; leave out the zeros, or put it in quotes")
 
 
 def _parse(override: str) -> DictConfig:
@@ -135,7 +145,7 @@ def _parse(override: str) -> DictConfig:
     if not key or not value:
         raise InputError(f"expected key=value, not {override!r}")
     try:
-        _require_shallow(value, key[:80], depth=key.count(".") + 1)
+        _screen(value, key[:80], depth=key.count(".") + 1)
         return OmegaConf.from_dotlist([override])
     except (yaml.YAMLError, OmegaConfBaseException):
         raise InputError(f"{key}: cannot read the value {value!r}; put text in quotes") from None
@@ -143,15 +153,25 @@ def _parse(override: str) -> DictConfig:
 
 def _merge(merged: DictConfig, layer: Any, source: str, cleared: set[str]) -> None:
     try:
-        layer = OmegaConf.to_container(OmegaConf.create(layer))
+        layer = _with_whole_numbers(OmegaConf.to_container(OmegaConf.create(layer)), OmegaConf.get_type(merged))
         _conform(merged, layer, source, cleared)
         merged.merge_with(layer)
     except OmegaConfBaseException as error:
         raise InputError(source + _describe(error)) from None
 
 
+def _with_whole_numbers(value: Any, kind: Any) -> Any:
+    """`steps: 2e6` is a float to YAML, and OmegaConf takes none for an int."""
+    if isinstance(value, dict) and dataclasses.is_dataclass(kind):
+        kinds = {field.name: field.type for field in dataclasses.fields(kind)}
+        return {name: _with_whole_numbers(item, kinds.get(name)) for name, item in value.items()}
+    if isinstance(value, list) and get_args(kind):
+        return [_with_whole_numbers(item, get_args(kind)[0]) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() and kind in (int, int | None) else value
+
+
 def _conform(node: DictConfig, layer: Any, prefix: str, cleared: set[str]) -> None:
-    """Takes `steps: 2e6` and empty headings, and names a key of the wrong shape, which OmegaConf would not."""
+    """Takes empty headings, and names a key of the wrong shape, which OmegaConf would not."""
     schema = OmegaConf.get_type(node)
     if not (schema and dataclasses.is_dataclass(schema)):
         for name, value in layer.items():  # a free table, such as a generator's settings: any shape may follow any
@@ -174,8 +194,6 @@ def _conform(node: DictConfig, layer: Any, prefix: str, cleared: set[str]) -> No
             key = next(iter(child), None)
             example = f"{name}={{KEY: VALUE}}" if key is None else f"{name}.{key!s}={child[key]}".replace(", ", ",")
             raise InputError(f"{prefix}{name} is a group of settings, as in {example}; it cannot be {value!r}")
-        elif isinstance(child, int) and isinstance(value, float) and value.is_integer():
-            layer[name] = int(value)
         elif isinstance(child, ListConfig) and not isinstance(value, list):
             raise InputError(f"{prefix}{name} must be a list such as {child or '[...]'}, not {value!r}")
 
@@ -188,7 +206,7 @@ def _describe(error: OmegaConfBaseException) -> str:
         return f"unknown key {error.full_key!r}; {hint}"
     if isinstance(error, MissingMandatoryValue):
         return f"{error.full_key} is missing"
-    if error.full_key and "Incompatible value 'None'" in str(error):
-        return f"{error.full_key} has no value"
+    if error.full_key and re.search("Incompatible value 'None'|is not Optional", str(error)):
+        return f"{error.full_key} has no value" + "; put a space after the colon" * (":" in str(error.key))
     reason = str(error).splitlines()[0]
     return f"{error.full_key}: {reason}" if error.full_key else reason

@@ -5,6 +5,7 @@ import pytest
 from icarus_mj import InputError
 from icarus_mj.config import load_config, to_yaml
 from icarus_mj.outline import outline
+from randomization.curriculum import CurriculumConfig
 from train.config import TrainConfig
 from train.objective import PpoConfig
 
@@ -15,6 +16,11 @@ def test_files_as_people_save_them_give_the_clean_result(tmp_path):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         (tmp_path / "a b.YAML").write_text(text, encoding=encoding, newline="\r\n")
         assert load_config(TrainConfig, tmp_path / "a b.YAML") == wanted
+
+
+def test_whole_numbers_may_have_exponents_at_any_depth():
+    cfg = load_config(CurriculumConfig, {"stages": [{"steps": 2e6}]}, overrides=["window=1e3"])
+    assert repr((cfg.stages[0].steps, cfg.window)) == "(2000000, 1000)"
 
 
 def test_a_printed_config_loads_as_itself_and_overrides_win(tmp_path):
@@ -32,6 +38,9 @@ def test_a_printed_config_loads_as_itself_and_overrides_win(tmp_path):
         ("ppo.clip=nan", "ppo.clip must be finite"),
         ("steps=many", "steps: .*'many'"),
         ("steps=1.5", "steps: .*1.5"),
+        ("seed=010", "seed: YAML reads 010 as octal"),
+        ("policy.layers=[[1]]", r"policy.layers must hold single values, not \[1\]"),
+        ("world.mix={forest-easy:1}", "put a space after the colon"),
         ("steps=", "expected key=value"),
         ("device=gpu", "device must be auto, cpu, cuda"),
         ("wind.speed=5", r"wind.speed is a group of settings, as in speed.values="),

@@ -21,7 +21,8 @@ def sources(*packages):
 @pytest.mark.parametrize("package", PACKAGES[:-1])
 def test_imports_run_one_way(package):
     barred = {*PACKAGES[PACKAGES.index(package) + 1 :], *(("mujoco", "torch") if package == "randomization" else ())}
-    assert (texts := sources(package))
+    texts = sources(package)
+    assert texts
     for path, text in texts.items():
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.Import | ast.ImportFrom):

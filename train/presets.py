@@ -1,6 +1,9 @@
 """The shipped presets, and the files that a config file extends."""
 
 from pathlib import Path
+from typing import Any
+
+from omegaconf import OmegaConf
 
 from icarus_mj.config import read_yaml
 from icarus_mj.errors import InputError
@@ -18,11 +21,16 @@ def presets() -> dict[str, str]:
 def lineage(name: str) -> list[Path]:
     """The files that a preset or file extends, eldest first, and itself."""
     files = [_find(name, Path())]
-    while parent := read_yaml(files[0]).get("extends"):
-        files.insert(0, _find(str(parent), files[0].parent))
+    while parent := _parent(files[0]):
+        files.insert(0, _find(parent, files[0].parent))
         if files[0].resolve() in [file.resolve() for file in files[1:]]:
             raise InputError(f"{files[1]}: extends {parent}, which leads back to it")
     return files
+
+
+def _parent(file: Path) -> str:
+    settings: Any = OmegaConf.to_container(read_yaml(file))
+    return str(settings.get("extends") or "")
 
 
 def _find(name: str, folder: Path) -> Path:

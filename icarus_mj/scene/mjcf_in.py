@@ -64,6 +64,7 @@ def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:
         raise InputError('no site named "start"; add <site name="start" pos="x y z"/>')
     if not np.abs(np.concatenate([data.geom_xpos, data.site_xpos])).max() <= MAX_COORDINATE_M:
         raise InputError(f"geoms and sites must lie within {MAX_COORDINATE_M:.0f} m of the origin")
+    _require_finite(model)
     geoms, materials, meshes = read_geoms(model, data)
     gates, of_gates = read_gates(model, data)
     names = [model.geom(g).name for g in range(model.ngeom)]
@@ -108,6 +109,21 @@ def _refuse_unsupported(model: mujoco.MjModel) -> None:
     for what, count, limit in (("geoms", model.ngeom, MAX_GEOMS), ("triangles", triangles, MAX_TRIANGLES)):
         if count > limit:
             raise InputError(f"it has {count:,} {what}; the limit is {limit:,}")
+
+
+def _require_finite(model: mujoco.MjModel) -> None:
+    """MuJoCo only warns of a NaN, which a script that wrote the map may have left in it."""
+    for tag, prefix, fields in (
+        ("body", "body", "quat"),
+        ("geom", "geom", "quat size rgba"),
+        ("site", "site", "quat size"),
+        ("light", "light", "pos dir diffuse ambient attenuation cutoff exponent intensity range bulbradius"),
+        ("material", "mat", "rgba emission specular shininess roughness metallic texrepeat"),
+    ):
+        for field in fields.split():
+            for index, *_ in np.argwhere(~(np.abs(getattr(model, f"{prefix}_{field}")) < 1e30)):
+                name = getattr(model, tag)(index).name or index
+                raise InputError(f"the {'orientation' if field == 'quat' else field} of {tag} {name} is not finite")
 
 
 def read_geoms(model: mujoco.MjModel, data: mujoco.MjData) -> Table:

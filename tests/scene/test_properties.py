@@ -116,3 +116,17 @@ def test_any_allowed_setting_gives_a_sound_world_or_names_the_cause(kind):
         assert all_finite(numbers_of(scene))
         assert swept_distance(Worlds.of([scene]), np.zeros(1, np.int64), scene.start[None, None]) > 0
     assert made
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('euler="0 0 30"', 'euler="0 nan 30"', "orientation of geom 0"),
+        ('cutoff="60"', 'cutoff="inf"', "cutoff of light 0"),
+    ],
+)
+def test_a_map_with_a_number_that_is_not_finite_is_refused(tmp_path, monkeypatch, old, new, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "map.xml").write_text(FILES["map.xml"].replace(old, new))
+    with pytest.raises(InputError, match=message):
+        load_map("map.xml")
