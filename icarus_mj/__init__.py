@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from icarus_mj.config import load_config
     from icarus_mj.env import Env, EnvConfig
     from icarus_mj.errors import InputError
+    from icarus_mj.policy.encoders import encoder
     from icarus_mj.policy.file import load_policy
     from icarus_mj.rendering.views import render
     from icarus_mj.scene.files import load_map
@@ -32,6 +33,7 @@ __all__ = [
     "Sensed",
     "TaskConfig",
     "Transition",
+    "encoder",
     "generate",
     "load_config",
     "load_map",
@@ -53,6 +55,7 @@ _HOMES = {
     "Sensed": ".tasks.observations",
     "TaskConfig": ".tasks.config",
     "Transition": ".tasks.rewards",
+    "encoder": ".policy.encoders",
     "generate": ".scene.generators",
     "load_config": ".config",
     "load_map": ".scene.files",

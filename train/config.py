@@ -51,8 +51,12 @@ class TrainConfig(EnvConfig):
             raise ValueError(
                 "policy.network=cells needs images and navigation's observations; use policy.network=dense"
             )
-        if network != "dense" and self.policy.memory:
-            raise ValueError("policy.memory needs policy.network=dense")
+        if network != "dense" and self.camera_input != "rgb":
+            raise ValueError(f"camera_input={self.camera_input} needs policy.network=dense")
+        if network != "dense" and self.ppo.critic == "shared":
+            raise ValueError("ppo.critic=shared needs policy.network=dense")
+        for name in [] if self.images else sorted({"depth", "goal"} & set(self.policy.auxiliary)):
+            raise ValueError(f"policy.auxiliary cannot hold {name} with images=false: it is guessed from the image")
         if self.imitation.share and network == "dense":
             raise ValueError("imitation.share must be 0 with policy.network=dense, which learns by PPO alone")
         if network == "finder" and not (self.images and self.task.observations[: len(MOTION)] == MOTION):
@@ -63,10 +67,12 @@ class TrainConfig(EnvConfig):
             raise ValueError(f"imitation.share must be 0 with action={self.action}: the planner commands velocities")
         if self.imitation.share and (self.curriculum.stages or self.curriculum.preset != "none"):
             raise ValueError("imitation.share must be 0 with a curriculum, which follows PPO's episodes")
-        if (size := self.rollout_steps * self.camera.width * self.camera.height * 3 * self.images) > MAX_ROLLOUT_BYTES:
-            raise ValueError(
-                f"num_envs × ppo.horizon images take {size >> 30} GiB; the limit is {MAX_ROLLOUT_BYTES >> 30}"
-            )
+        require_room(self, self.camera.width * self.camera.height * self.image_channels * self.images)
+
+
+def require_room(cfg: TrainConfig, sample_bytes: int) -> None:
+    if (size := cfg.rollout_steps * sample_bytes) > MAX_ROLLOUT_BYTES:
+        raise InputError(f"num_envs × ppo.horizon images take {size >> 30} GiB; the limit is {MAX_ROLLOUT_BYTES >> 30}")
 
 
 def stage_configs(cfg: TrainConfig) -> list[TrainConfig]:

@@ -13,25 +13,30 @@ PANELS = {
     "Collisions and time-outs": ("episode/collision", "validation/collision", "episode/timeout", "validation/timeout"),
     "Return of an episode": ("episode/return",),
     "Reward terms, a step": ("reward/",),
+    "Shares of the reward": ("reward_share/",),
     "Imitation": ("imitation/regret", "imitation/values"),
+    "Auxiliary losses": ("imitation/nearness", "ppo/nearness", "ppo/collision", "ppo/goal"),
     "PPO": ("ppo/kl", "ppo/clip_fraction", "critic/explained_variance"),
 }
 
 
 def draw_curves(history: History, imitation_steps: int, path: Path) -> None:
-    figure = Figure(figsize=(13, 7), layout="constrained")
+    figure = Figure(figsize=(16, 7), layout="constrained")
     names = list(dict.fromkeys(name for row in history for name in row))
     last = history[-1]["steps"]
-    for axes, (title, prefixes) in zip(figure.subplots(2, 3, sharex=True).flat, PANELS.items(), strict=True):
+    collapsed = [row["steps"] / 1e6 for row in history if row.get("collapse")]
+    for axes, (title, tags) in zip(figure.subplots(2, 4, sharex=True).flat, PANELS.items(), strict=True):
         if imitation_steps:
             axes.axvspan(0, min(imitation_steps, last) / 1e6, color="0.92")
-        for name in (name for name in names if name.startswith(prefixes)):
+        axes.vlines(collapsed, 0, 0.03, color="red", transform=axes.get_xaxis_transform())
+        for name in (name for name in names if name in tags or name.partition("/")[0] + "/" in tags):
             steps, values = zip(*((row["steps"] / 1e6, row[name]) for row in history if name in row), strict=True)
             axes.plot(steps, values, "o-" if name.startswith("validation") else "-", label=name, markersize=4)
         axes.set_title(title)
         axes.grid(alpha=0.3)
         if axes.lines:
             axes.legend(fontsize=8)
-    figure.supxlabel("million steps (grey: imitation, white: PPO). Training flights are noisier than validation.")
+    key = "grey: imitation, white: PPO, red ticks: collapse"
+    figure.supxlabel(f"million steps ({key}). Training flights are noisier than validation.")
     with atomic(path) as draft:
         figure.savefig(draft, dpi=90)

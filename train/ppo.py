@@ -72,7 +72,7 @@ def _train(plan: "Plan", out: Path | None, command: str) -> None:
         run_folder.require_unused(out)
     require_memory(run_needs(cfg))
     keep_freed_memory()
-    trainer = Trainer(cfg, plan.init)  # before the folder is made: this reads the airframe
+    trainer = Trainer(cfg, plan.init, bool(plan.checkpoint))  # before the folder is made: this reads the airframe
     if plan.checkpoint:
         trainer.load_state_dict(plan.checkpoint["trainer"])
     if not leads:

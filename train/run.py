@@ -1,6 +1,7 @@
 """A run from start to end: updates, validation, logs and checkpoints."""
 
 import dataclasses
+import json
 import signal
 import sys
 import time
@@ -17,11 +18,13 @@ from icarus_mj.film import film
 from icarus_mj.policy.file import BEST, LAST, policy_content
 from train.config import stage_configs
 from train.curves import History, draw_curves
+from train.progress import Watch, returns
 from train.trainer import IMITATION, PPO, Trainer
 from train.validation import SPLIT, judged, validate, validation_trials
 
 STAGE_NAMES = {IMITATION: "imitation", PPO: "PPO"}
 REPORT_EVERY_S = 30.0  # between lines, where there is no terminal to draw a bar on
+PROGRESS_FORMAT = 1
 SAVE_EVERY_S = 10.0  # the weights do not depend on when they are saved
 
 
@@ -33,6 +36,7 @@ class Run:
         self._trials = validation_trials(stage_configs(self.cfg)[-1], self.cfg.validation)
         self._leads, self._saved_at = ranks.rank() == 0, 0.0
         self._history: History = checkpoint["history"] if checkpoint else []
+        self._watch = Watch(self._history)
         self._commands: list[str] = [*(checkpoint["notes"]["commands"] if checkpoint else []), command]
 
     def train(self) -> int:
@@ -72,17 +76,19 @@ class Run:
                     pace = f"{row['steps_per_s']:,.0f} steps/s, {left} left"
                     _say(f"{name}: {trainer.steps:,} of {total:,} steps, {pace}, {success}")
         if stopped_by and self._leads:
-            self._draw()
+            self._report()
         return stopped_by if trainer.steps < total else 0
 
     def outcome(self) -> str:
-        """Validation success at the end of each stage, and of the best checkpoint."""
-        rows = self._validated()
+        """PPO's return; and validation success at the end of each stage, and of the best checkpoint."""
+        rows, lines = self._validated(), []
+        if gain := returns(self._history):
+            said = "return: first {first:.4g}, final {final:.4g}, best {best:.4g}, net gain {net_gain:+.4g}"
+            lines.append(said.format(**gain))
         ends = {f"after {STAGE_NAMES[PPO if row['stage/ppo'] else IMITATION]}": row for row in rows}
         ends[BEST] = _best(rows)
-        return "validation success: " + ", ".join(
-            f"{row['validation/success']:.1%} {name}" for name, row in ends.items()
-        )
+        rates = ", ".join(f"{row['validation/success']:.1%} {name}" for name, row in ends.items())
+        return "\n".join([*lines, f"validation success: {rates}"])
 
     def _update(self, stage: str) -> dict[str, float]:
         trainer, every, began = self.trainer, self.cfg.validation.every_steps, time.perf_counter()
@@ -90,6 +96,8 @@ class Run:
         rate = self.cfg.rollout_steps / (time.perf_counter() - began)
         row |= {"steps": trainer.steps, "steps_per_s": rate, "stage/ppo": float(stage == PPO)}
         self._history.append(row)
+        if (reason := self._watch.note(row)) and self._leads:
+            _say(f"collapse at {trainer.steps:,} steps: {reason}")
         stage_over = trainer.updates in (trainer.imitation_updates, trainer.total_updates)
         if stage_over or trainer.steps // every > before // every:
             self._validate(stage, row)
@@ -107,15 +115,25 @@ class Run:
         _say(f"validation at {steps:,} steps ({STAGE_NAMES[stage]}): {rates}")
         if _best(self._validated()) is row:
             storage.save(self._policy(), self.folder / BEST)
-        self._draw()
+        self._report()
         if self.cfg.validation.video:
             film(pilot, judged(self.cfg), self._trials[0], SPLIT, self.folder / "videos" / f"{steps:010d}-{stage}.mp4")
 
     def _validated(self) -> History:
         return [row for row in self._history if "validation/success" in row]
 
-    def _draw(self) -> None:
+    def _report(self) -> None:
         draw_curves(self._history, self.trainer.imitation_updates * self.cfg.rollout_steps, self.folder / "curves.png")
+        rows, flags = self._validated(), [0.0, *(row.get("collapse", 0.0) for row in self._history)]
+        summary = {
+            "format": PROGRESS_FORMAT,
+            "steps": self.trainer.steps,
+            "return": returns(self._history),
+            "validation": {k.partition("/")[2]: v for row in rows[-1:] for k, v in row.items() if "validation/" in k},
+            "collapses": [row["steps"] for n, row in enumerate(self._history) if flags[n + 1] > flags[n]],
+        }
+        with storage.atomic(self.folder / "progress.json") as draft:
+            draft.write_text(json.dumps(summary, indent=1), encoding="utf-8")
 
     def _policy(self) -> dict[str, Any]:
         notes = {"commands": self._commands, "steps": self.trainer.steps, "config": dataclasses.asdict(self.cfg)}

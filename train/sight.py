@@ -11,6 +11,10 @@ from icarus_mj.policy.actor import Actor, image_of
 CHUNK = 128  # images at a time on a CPU: larger batches fall out of the cache
 
 
+def chunk_size(rows: Tensor) -> int:
+    return CHUNK if rows.is_cpu else len(rows)
+
+
 class Sight:
     """Keeps the layer's history in the chunks that it came in, so that it is never copied."""
 
@@ -22,11 +26,16 @@ class Sight:
         images, state = image_of(obs), obs["state"]
         if not (images.numel() or actor.past):
             return images
-        size = CHUNK if images.is_cpu else len(images)
+        size = chunk_size(images)
         past = self._past or state.new_zeros(len(state), actor.past).split(size)
         answers = [actor.perceive(*parts) for parts in zip(images.split(size), state.split(size), past, strict=True)]
         self._past = [history for _, history in answers if actor.past]
         return torch.cat([seen for seen, _ in answers])
+
+    def peek(self, actor: Actor, obs: Observation, ids: NDArray[np.int64]) -> Tensor:
+        """What it would see if these worlds' next observations were `obs`. The history stays as it is."""
+        past = torch.cat(self._past)[ids] if self._past else obs["state"].new_zeros(len(ids), actor.past)
+        return actor.perceive(image_of(obs), obs["state"], past)[0]
 
     def forget(self, ids: NDArray[np.int64]) -> None:
         """Clears the history of these worlds, whose episodes have ended."""
@@ -38,4 +47,4 @@ class Sight:
         return torch.cat(self._past).cpu() if self._past else torch.zeros(0)
 
     def restore(self, history: Tensor) -> None:
-        self._past = list(history.split(CHUNK if history.is_cpu else len(history))) if len(history) else []
+        self._past = list(history.split(chunk_size(history))) if len(history) else []

@@ -83,6 +83,8 @@ def _course(args: argparse.Namespace, policy: Exported) -> Goal | Gates | None:
 def _eye(args: argparse.Namespace, policy: Exported, stack: ExitStack) -> tuple[Camera, Fit] | None:
     if "image" not in policy.inputs:
         return None
+    if policy.inputs["image"]["shape"][-1] != 3:
+        raise InputError(f"{policy.path}: it flies by depth, and this runner reads only colour cameras")
     if not (args.camera and (args.calibration or args.interface == "aigp")):
         raise InputError(f"{policy.path}: it flies by a camera; give --camera and --calibration")
     real = load_calibration(args.calibration) if args.calibration else AIGP_CAMERA

@@ -67,7 +67,7 @@ class Whole(nn.Module):
         self.actor, self._task = policy.actor, cfg.task
         shapes = dict.fromkeys(INPUTS, (3,)) | {"attitude": (4,), "gates": (MAX_LOOK_AHEAD, 6)}
         shapes |= {"last_action": (self.actor.head.limits.shape[1],), "memory": (self.actor.memory_size,)}
-        shapes["image"] = (cfg.camera.height, cfg.camera.width, 3) if cfg.images else (0,)
+        shapes["image"] = (cfg.camera.height, cfg.camera.width, cfg.image_channels) if cfg.images else (0,)
         generator = torch.Generator().manual_seed(0)
         self.example = {name: torch.rand(1, *shape, generator=generator) for name, shape in shapes.items()}
         self.example["image"] = (255 * self.example["image"]).byte()
@@ -142,6 +142,8 @@ def _describe(policy: Policy, cfg: EnvConfig, whole: Whole) -> dict[str, Any]:
         | dict(zip(("unit", "frame", "meaning"), INPUTS[name], strict=True))
         for name in whole.names
     }
+    if cfg.images and cfg.camera_input == "depth":
+        inputs["image"]["unit"] = "255 / (1 + metres along the optical axis); 0 where nothing is hit"
     if "gates" in inputs:
         inputs["gates"]["run_out_m"] = RUN_OUT_M
     action = {"mode": cfg.action, "names": channels, "units": [UNITS[name] for name in channels]}

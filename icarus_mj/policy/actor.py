@@ -10,7 +10,11 @@ from icarus_mj.env import Observation
 from icarus_mj.policy.heads import Head, Mixture
 from icarus_mj.policy.normalizer import Normalizer
 
-BATCH = 64  # of `act`
+ACTIVATIONS = ("silu", "relu", "tanh", "elu")
+POOLINGS = ("flatten", "average", "keypoints", "attention")
+# The settings that only `dense` has.
+DENSE = ("encoder", "weights", "frozen", "pooling", "keypoints", "frames", "memory", "activation", "normalize")
+DENSE_HEAD = ("state_log_std", "tanh_output", "action_span", "action_unit", "action_centre", "auxiliary")
 
 
 @dataclass
@@ -21,19 +25,56 @@ class PolicyConfig:
     summary: int = field(default=64, metadata={"min": 1, "max": 4096})  # the features of the whole view
     hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # cells: of the network that judges a cell
     layers: list[int] = field(default_factory=lambda: [128, 128], metadata={"min": 1, "max": 4096})  # dense: widths
-    memory: int = field(default=0, metadata={"min": 0, "max": 1024})  # dense: the width of a GRU before them
     log_std: float = field(default=-1.0, metadata={"min": -5, "max": 2})  # of exploration, at first
+    # The rest are for `dense` alone.
+    encoder: str = "small"  # or plain, resnet18, resnet50, or one that was registered with `icarus_mj.encoder`
+    weights: str = "imagenet"  # that a ResNet begins with; or random, or a safetensors file
+    frozen: bool = False  # the encoder's trunk does not learn, and runs once for each frame
+    pooling: str = field(default=POOLINGS[0], metadata={"choices": POOLINGS})
+    keypoints: int = field(default=20, metadata={"min": 1, "max": 512})
+    frames: int = field(default=1, metadata={"min": 1, "max": 16})  # the latest images, or without them, states
+    memory: int = field(default=0, metadata={"min": 0, "max": 1024})  # the width of a GRU before the layers
+    activation: str = field(default="silu", metadata={"choices": ACTIVATIONS})
+    normalize: bool = True  # the actor's and the critic's states, by their running mean and standard deviation
+    state_log_std: bool = False  # the network also gives the log standard deviation
+    tanh_output: bool = False  # keeps the Gaussian's mean within ±1
+    action_span: float = field(default=Head.SPAN, metadata={"above": 0})  # of an action's range, for an output of 1
+    action_unit: float | None = field(default=None, metadata={"above": 0})  # in its place: m/s, rad/s and so on
+    action_centre: str = field(default="hover", metadata={"choices": ("hover", "middle")})  # for an output of 0
+    auxiliary: list[str] = field(default_factory=list, metadata={"choices": ("depth", "collision", "goal")})
+
+    def check(self) -> None:
+        from icarus_mj.policy.encoders import ENCODERS  # it imports this
+
+        if self.encoder not in ENCODERS:
+            raise ValueError(
+                f"encoder must be one of {', '.join(ENCODERS)}, not {self.encoder!r}; "
+                "register your own with @icarus_mj.encoder first"
+            )
+        usual = PolicyConfig()
+        for name in (*DENSE, *DENSE_HEAD) if self.network != "dense" else ():
+            if getattr(self, name) != getattr(usual, name):
+                raise ValueError(f"{name} needs policy.network=dense")
 
 
 class Output(NamedTuple):
     policy: Mixture
     guesses: dict[str, Tensor]  # of the auxiliary heads
     memory: Tensor
+    features: Tensor | None = None  # the last hidden layer, which a shared critic reads
+
+
+class Focus(NamedTuple):
+    """Where a network looks."""
+
+    points: Tensor  # (N, K, 2) right and down, from −1 to 1 across the image
+    weights: Tensor | None  # (N, h, w), which sum to 1
 
 
 class Actor(nn.Module):
     head: Head
     mirrors = False  # whether it also learns from mirror images
+    batch = 64  # of `act`
     past = 0  # floats of history that `perceive` keeps for each world
 
     def __init__(self, cfg: PolicyConfig, states: int) -> None:
@@ -61,6 +102,10 @@ class Actor(nn.Module):
         """With the GRU's `memory` (N, M), the rows are T steps of N worlds in turn; `first` marks episodes' starts."""
         raise NotImplementedError
 
+    def focus(self, seen: Tensor) -> Focus | None:
+        """Its keypoints or attention, if it has either."""
+        return None
+
     def decide(self, image: Tensor, state: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
         """One step without exploration: the actions, and the next memory. An episode's first memory is zero."""
         seen, past = self.perceive(image, state, memory[:, : self.past])
@@ -75,8 +120,8 @@ class Actor(nn.Module):
         memory = inputs[1].new_zeros(count, self.memory_size)
         if self.memory_size and len(self._carried) == count:
             memory = self._carried * ~torch.as_tensor(obs["first"], device=device)[:, None]
-        for begin in range(0, count, BATCH):
-            rows = torch.arange(begin, begin + BATCH, device=device).clamp(max=count - 1)
+        for begin in range(0, count, self.batch):
+            rows = torch.arange(begin, begin + self.batch, device=device).clamp(max=count - 1)
             decided.append(self.decide(*(each.index_select(0, rows) for each in (*inputs, memory))))
         actions, self._carried = (torch.cat(parts)[:count] for parts in zip(*decided, strict=True))
         return actions

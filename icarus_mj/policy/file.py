@@ -66,7 +66,7 @@ def build_actor(policy: PolicyConfig, cfg: EnvConfig, limits: Tensor, states: in
         return CellActor(policy, cfg.camera, cfg.action, limits, states)
     if policy.network == "finder":
         return FinderActor(policy, cfg.camera, limits, states)
-    return DenseActor(policy, cfg.camera if cfg.images else None, limits, states)
+    return DenseActor(policy, cfg.camera if cfg.images else None, limits, states, cfg.image_channels)
 
 
 def policy_content(actor: Actor, cfg: EnvConfig, **notes: Any) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class Normalizer(nn.Module):
         return (self.variance + 1e-4).sqrt().float()
 
     def forward(self, x: Tensor) -> Tensor:
-        return ((x - self.mean.float()) / self.std).clamp(-LIMIT, LIMIT)
+        return (x - self.mean.float()).div_(self.std).clamp_(-LIMIT, LIMIT)
 
     def update(self, batch: Tensor) -> None:
         """Merges in the moments of every rank's batch (N, size), exactly, as in Welford's method."""

@@ -9,7 +9,7 @@ from icarus_mj.config import load_config
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.policy.heads import Mixture
 from train.config import TrainConfig
-from train.critic import critic_input
+from train.critic import critic_rows
 from train.objective import PpoConfig, advantages, ppo_loss
 from train.optimizer import orthogonalized
 from train.planner_teacher import _mirrored
@@ -39,13 +39,13 @@ def test_the_objective_is_clipped_only_where_it_would_gain():
         "log_prob": torch.zeros(4),
         "advantage": torch.tensor([1.0, -1, 1, -1]),
     }
-    ppo_loss(PpoConfig(), policy, batch, anneal=0.0)[0].backward()
+    ppo_loss(PpoConfig(), policy, batch, entropy_weight=0.0)[0].backward()
     np.testing.assert_allclose(log_ratio.grad, [0, np.exp(0.5) / 4, -np.exp(-0.5) / 4, 0], rtol=1e-6)
 
 
 def test_orthogonalizing_evens_out_singular_values():
     matrix = torch.randn(40, 9, generator=torch.Generator().manual_seed(0)) * torch.logspace(-1.5, 0, 9)
-    values = torch.linalg.svdvals(orthogonalized(matrix))
+    values = torch.linalg.svdvals(orthogonalized(matrix.T[None]))
     assert values.min() > 0.6 and values.max() < 1.3
 
 
@@ -75,16 +75,17 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
 
 @torch.no_grad()
 def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypatch):
-    run = trainer("imitation.share=0", "ppo.horizon=48", "task.start_speed_m_s=3")
+    run = trainer("imitation.share=0", "ppo={horizon: 48, reward_scale: none}", "task.start_speed_m_s=3")
     env, steps, step = run.rollouts.env, [], run.rollouts.env.step
     env.task["time_limit"][:8] = 0.15
     monkeypatch.setattr(env, "step", lambda action: steps.append(step(action)) or steps[-1])
     samples, _ = run.rollouts.collect(run.actor, run.critic, torch.Generator().manual_seed(0))
-    final_value = samples["final_value"].view(48, 32)
+    final_value = (samples["target"].view(48, 32) - torch.stack([step.reward for step in steps])) / run.cfg.ppo.gamma
     assert steps[2].truncated[:8].all()
-    assert torch.equal(final_value[2, :8], run.critic(critic_input(steps[2].ended.obs))[:8])
+    last = run.critic(critic_rows("privileged", steps[2].ended.obs, None))[:8]
+    assert torch.allclose(final_value[2, :8], last, atol=1e-5) and last.abs().min() > 1e-3
     crashed = torch.stack([step.terminated for step in steps])
-    assert crashed.any() and (final_value[crashed] == 0).all()
+    assert crashed.any() and final_value[crashed].abs().max() < 1e-5
     policy = run.actor(samples["seen"], samples["state"])[0]
     batch = {name: samples[name] for name in ("component", "choice", "log_prob", "advantage")}
     assert ppo_loss(run.cfg.ppo, policy, batch, 1.0)[1]["kl"] < 1e-8  # stored views are the ones acted on

@@ -101,11 +101,11 @@ def test_memory_is_replayed_as_it_was_flown_and_cleared_between_episodes():
 
 def test_the_grand_prix_policy_learns_from_camera_imu_and_actions_alone():
     run = trainer("grand-prix", "num_envs=4", "ppo.horizon=4", "quality=fast")
-    before = run.actor.encoder.stem.weight.clone()
+    before = run.actor.encoder.trunk.stem.weight.clone()
     assert run.rollouts.obs["state"].shape == (4, 10) and 36 / np.tan(
         np.radians(run.cfg.camera.fovy / 2)
     ) == pytest.approx(64, abs=0.01)
-    assert np.isfinite(list(run.update().values())).all() and not torch.equal(before, run.actor.encoder.stem.weight)
+    assert np.isfinite(list(run.update().values())).all() and not torch.equal(before, run.actor.encoder.trunk.stem.weight)
 
 
 def test_a_finders_right_answers_give_back_the_gate():
