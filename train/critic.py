@@ -41,9 +41,8 @@ class Critic(nn.Module):
         self.normalizer = Normalizer(size) if cfg.policy.normalize and ppo.critic != "shared" else None
         own = replace(cfg.policy, encoder=ppo.critic_encoder, pooling=ppo.critic_pooling, frames=1, frozen=False)
         self.encoder = Encoder(own, cfg.camera, cfg.image_channels) if "image" in example else None
-        widths = [] if ppo.critic == "shared" else ppo.critic_layers
         size += self.encoder.size if self.encoder else 0
-        self.layers = Layers(size, widths, ppo.critic_activation or cfg.policy.activation)
+        self.layers = Layers(size, ppo.critic_layers, ppo.critic_activation or cfg.policy.activation)
         self.output = nn.Linear(self.layers.size, 1)
         for name, value in (("shift", 0.0), ("scale", 1.0), ("rescalings", 0.0)):
             self.register_buffer(name, torch.tensor(value))

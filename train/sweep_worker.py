@@ -127,7 +127,7 @@ class Worker:
             if change := difference(asdict(saved.cfg), asdict(cfg)):
                 raise InputError(f"{folder} was trained with {change}; move it, or change --out")
             checkpoint = saved.checkpoint
-        trainer = Watched(cfg, None if checkpoint else plan.init)
+        trainer = Watched(cfg, None if checkpoint else plan.init, bool(checkpoint))
         trainer.watch = self._checks(trainer, trial, study, arm) if seed == sweep.cfg.seeds[0] else lambda: None
         if checkpoint:
             trainer.load_state_dict(checkpoint["trainer"])

@@ -61,7 +61,7 @@ class Output(NamedTuple):
     policy: Mixture
     guesses: dict[str, Tensor]  # of the auxiliary heads
     memory: Tensor
-    features: Tensor | None = None  # the last hidden layer, which a shared critic reads
+    features: Tensor | None = None  # what the dense layers are given, which a shared critic also reads
 
 
 class Focus(NamedTuple):

@@ -93,12 +93,12 @@ class DenseActor(Actor):
                     memory = memory * ~first[t * worlds : (t + 1) * worlds, None]
                 recalled.append(memory := self.recall(step, memory))
             x = torch.cat([x, torch.cat(recalled)], 1)
-        x = self.layers(x)
+        features, x = x, self.layers(x)
         mean, log_std = self.output(x), self.head.log_std
         spread = (log_std + self.std_output(x)).clamp(*LOG_STD_RANGE) if self.std_output else log_std
         policy = Gaussian(x.new_zeros(x.shape[0], 1), (mean.tanh() if cfg.tanh_output else mean).unsqueeze(1), spread)
         guesses = {name: guesser(x if name == "collision" else summary) for name, guesser in self.guessers.items()}
-        return Output(policy, guesses, memory, x)
+        return Output(policy, guesses, memory, features)
 
     def focus(self, seen: Tensor) -> Focus | None:
         return self.encoder.focus(seen) if self.encoder else None

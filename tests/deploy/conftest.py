@@ -29,12 +29,13 @@ def exported(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def untrained(tmp_path_factory):
-    """A dense network with a camera and a GRU, on body rates, which is told only of its IMU."""
+    """A dense network with a stack of frames and a GRU, on body rates, which is told only of its IMU."""
     settings = ["action=rates", "control_hz=50", "physics_hz=200", "camera.width=32", "camera.height=16"]
     settings += ["camera.fovy=40", "camera.tilt_deg=20"]
     cfg = load_config(EnvConfig, overrides=[*settings, "task.observations=[accelerometer,gyro,last_action]"])
     torch.manual_seed(0)
-    network = PolicyConfig("dense", channels=4, blocks=0, summary=8, layers=[16], memory=8)
+    network = PolicyConfig("dense", channels=4, blocks=0, summary=8, layers=[16], memory=8, frames=2)
+    network.pooling, network.auxiliary = "attention", ["depth"]
     actor = build_actor(network, cfg, torch.tensor(action_range(cfg, load_airframe(cfg.airframe))), 10)
     actor.normalizer.update(3 * torch.randn(50, 10) + 1)
     actor.output.weight.data *= 10

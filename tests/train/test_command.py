@@ -44,6 +44,8 @@ def test_a_run_leaves_all_that_it_promises(capsys):
     main([*SHORT, "--seed", "3"])
     (folder,) = Path("runs").iterdir()
     assert default_policy() == str(folder) and "after imitation" in capsys.readouterr().out
+    progress = json.loads((folder / "progress.json").read_text())
+    assert "success" in progress["validation"] and progress["collapses"] == []
     assert "seed: 3" in (folder / "config.yaml").read_text() and "mujoco" in json.loads(
         (folder / "versions.json").read_text()
     )
@@ -98,6 +100,8 @@ def test_runs_are_extended_and_fine_tuned_but_never_overwritten(capsys):
         (["--resume", "nope"], "no such file"),
         (["--init", "nope"], "no such run folder"),
         (["--seed", "-1"], "seed must be at least 0"),
+        (["policy.frames=2"], "policy.frames needs policy.network=dense"),
+        (["race", "policy.auxiliary=[depth]"], "policy.auxiliary cannot hold depth"),
         (["--frobnicate"], "unrecognized arguments"),
         (["curriculum.preset=wind"], "imitation.share must be 0 with a curriculum"),
         (["imitation.share=0", "curriculum.stages=[{overrides: [steps=1]}]"], "curriculum stage 1"),

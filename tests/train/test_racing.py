@@ -105,7 +105,9 @@ def test_the_grand_prix_policy_learns_from_camera_imu_and_actions_alone():
     assert run.rollouts.obs["state"].shape == (4, 10) and 36 / np.tan(
         np.radians(run.cfg.camera.fovy / 2)
     ) == pytest.approx(64, abs=0.01)
-    assert np.isfinite(list(run.update().values())).all() and not torch.equal(before, run.actor.encoder.trunk.stem.weight)
+    assert np.isfinite(list(run.update().values())).all() and not torch.equal(
+        before, run.actor.encoder.trunk.stem.weight
+    )
 
 
 def test_a_finders_right_answers_give_back_the_gate():

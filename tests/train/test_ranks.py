@@ -26,7 +26,7 @@ Run.train = train
 main(sys.argv[1:])
 """
 SETTINGS = ["race", "num_envs=16", "ppo.minibatch=128", "validation={episodes: 3, video: false}", "steps=2048"]
-SETTINGS += ["world.track.time_limit_s=2"]
+SETTINGS += ["world.track.time_limit_s=2", "ppo={popart: true, normalize_terms: true, target_kl: 0.01}"]
 
 
 def torchrun(tmp_path, monkeypatch, *words):
