@@ -1,6 +1,7 @@
 """Numba settings shared by every kernel."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from functools import cache
@@ -9,7 +10,8 @@ from typing import Any, TypeVar
 
 import numba
 import platformdirs
-from numba.core.caching import UserProvidedCacheLocator
+from numba.core import event
+from numba.core.caching import FunctionCache, UserProvidedCacheLocator
 
 from icarus_mj.paths import ROOT
 
@@ -59,10 +61,35 @@ class Locator(UserProvidedCacheLocator):
         return _digest(Path(py_file))
 
 
+class Notice(event.Listener):
+    """Says once why the first use is slow. Numba sends the event only for what it did not find in its cache."""
+
+    said = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        dispatcher = compiling.data["dispatcher"]
+        ours = getattr(dispatcher, "__module__", "").startswith(("icarus_mj.", "randomization."))
+        if ours and not self.said and isinstance(getattr(dispatcher, "_cache", None), FunctionCache):
+            self.said = True
+            logging.getLogger("icarus_mj").warning(
+                "compiling kernels on first use, which takes up to a few minutes; they are kept in %s", _cache_folder()
+            )
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", Notice())
+
+
+def _cache_folder() -> str:
+    return numba.config.CACHE_DIR or platformdirs.user_cache_dir("icarus-mj")
+
+
 def _cached(function: Function, parallel: bool) -> Function:
     config = numba.config
     users_choice = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
-    config.CACHE_DIR = config.CACHE_DIR or platformdirs.user_cache_dir("icarus-mj")
+    config.CACHE_DIR = _cache_folder()
     config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
     try:
         return numba.njit(cache=True, nogil=True, parallel=parallel, **_OPTIONS)(function)
