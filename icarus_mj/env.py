@@ -17,6 +17,7 @@ from icarus_mj.devices import CPU, check_name, resolve
 from icarus_mj.episodes import Episodes, Source, WorldConfig, elsewhere, endless
 from icarus_mj.errors import InputError
 from icarus_mj.launch import on_cuda
+from icarus_mj.memory import PIXEL, require_memory
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.physics.draws import by_key
 from icarus_mj.physics.fleet import Fleet, FleetConfig
@@ -120,6 +121,8 @@ class Env:
         cfg.task.check()
         self.cfg, self.dt_s, self.device = cfg, 1.0 / cfg.control_hz, resolve(cfg.device)
         place = self.device if cfg.renderer == "builtin" else CPU  # of scenes and physics: MuJoCo reads the host's
+        pixels = cfg.images * cfg.num_envs * cfg.camera.width * cfg.camera.height
+        require_memory({"views (num_envs, camera)": 0 if on_cuda(place) else pixels * PIXEL})
         self.fleet = fleet = Fleet(cfg, cfg.num_envs, place)
         self._radius = fleet.airframe.radius
         self.source = source or endless(cfg.world, cfg.seed, radius=self._radius)

@@ -19,8 +19,14 @@ from icarus_mj.paths import ROOT
 def check_early(schema: str, *layers: Layer, overrides: Iterable[str] = ()) -> None:
     """Raises what `load_config` would for any one setting of `schema`, which is `module:Class`."""
     module, name = schema.split(":")
-    if module not in sys.modules:  # or there is no wait to spare
-        load_config(outline(module, name), *layers, overrides=overrides)
+    if module in sys.modules:  # there is no wait to spare
+        return
+    try:
+        config = outline(module, name)
+        config()
+    except Exception:  # a default that cannot be outlined only costs time, since the full check follows
+        return
+    load_config(config, *layers, overrides=overrides)
 
 
 @cache
@@ -32,9 +38,26 @@ def outline(module: str, name: str) -> Any:
     if isinstance(statement, ast.ClassDef) and statement.decorator_list:
         statement = copy.copy(statement)
         statement.body = [part for part in statement.body if not isinstance(part, ast.FunctionDef)] or statement.body
-    elif isinstance(statement, ast.ClassDef | ast.FunctionDef):  # tables hold kernels and networks by name
-        return lambda *args, **options: _run(module, statement)[name](*args, **options)
+    elif isinstance(statement, ast.ClassDef | ast.FunctionDef):
+        return _Deferred(module, statement)
     return _run(module, statement)[name]
+
+
+class _Deferred:
+    """A function or a plain class, defined only if it is called. Tables of choices hold kernels and networks."""
+
+    def __init__(self, module: str, statement: ast.ClassDef | ast.FunctionDef) -> None:
+        self._module, self._statement = module, statement
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        return _run(self._module, self._statement)[self._statement.name](*args, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        """A constant of the class."""
+        for part in self._statement.body:
+            if name in _bound(part):
+                return _run(self._module, part)[name]
+        raise AttributeError(name)
 
 
 def _run(module: str, statement: ast.stmt) -> dict[str, Any]:
