@@ -18,7 +18,8 @@ def _parser() -> Parser:
         metavar="PATH",
         help="the world of render, and of the peers of env and ppo (default: a textured medium corridor)",
     )
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=(*PARTS, "features"), help="default: all but features")
+    parser.add_argument("--match", nargs="+", metavar="TEXT", help="time the features whose names hold any of these")
     parser.add_argument("--no-peers", action="store_true", help="time icarus-mj alone")
     parser.add_argument(
         "--peer-script",
@@ -39,10 +40,10 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         speeds = Speeds(args.map, Path(scratch), not args.no_peers, args.peer_script)
         print(f"{numba.get_num_threads()} threads; the map is {args.map or 'a generated corridor'}", flush=True)
-        for part in args.only:
-            for row in getattr(speeds, part)():
+        for part in args.only or (["features"] if args.match else PARTS):
+            for row in speeds.features(args.match or ()) if part == "features" else getattr(speeds, part)():
                 ratios = (f"{row.ours / rate:.2f}× {name} ({rate:,.0f})" for name, rate in row.theirs.items())
-                print(f"{row.what:44}{row.ours:9,.0f}", *ratios, sep="   ", flush=True)
+                print(f"{row.what:48}{row.ours:9,.{2 * (row.ours < 100)}f}", *ratios, sep="   ", flush=True)
 
 
 if __name__ == "__main__":

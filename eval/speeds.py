@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count, product
 from pathlib import Path
@@ -110,11 +110,27 @@ class Speeds:
             )
 
     def race(self) -> Iterator[Row]:
+        """`racer` has twice the worlds, and wider networks."""
         keep_freed_memory()
-        peer = ("SB3, the same networks", "-m", "eval.sb3_race", self._written("track-medium"), "race")
-        theirs = {peer[0]: float(_last_line(*peer))} if self._with_peers else {}
-        trainer = Trainer(fresh("race", [], None).cfg)
-        yield Row("PPO loop, race preset, steps/s", rate(trainer.update, trainer.cfg.rollout_steps), theirs)
+        for preset in ("race", "racer"):
+            peer, cfg = ("SB3, the same networks", "-m", "eval.sb3_race", preset), fresh(preset, [], None).cfg
+            theirs = {peer[0]: float(_last_line(*peer))} if self._with_peers else {}
+            ours = rate(Trainer(cfg).update, cfg.rollout_steps)
+            yield Row(f"PPO loop, {preset}, {cfg.num_envs} worlds, steps/s", ours, theirs)
+
+    def features(self, words: Sequence[str] = ()) -> Iterator[Row]:
+        """Those whose names hold any of `words`, or all. One that needs a library that is missing says so."""
+        from eval.features import features  # it loads the report, the videos and more
+
+        keep_freed_memory()
+        rows = [row for row in features(self._scratch) if any(word in row[0] for word in words or [""])]
+        if not rows:
+            raise InputError(f"--match: no feature's name holds {' or '.join(words)}")
+        for what, set_up in rows:
+            try:
+                yield Row(what, rate(*set_up(), rounds=1), {})
+            except (ImportError, InputError, OSError) as error:
+                print(f"{what}: cannot run ({error})", flush=True)
 
     def _written(self, name: str) -> str:
         path = self._scratch / f"{name}.xml"

@@ -127,7 +127,7 @@ class Env:
         self._radius = fleet.airframe.radius
         self.source = source or endless(cfg.world, cfg.seed, radius=self._radius)
         threads = GPU_WORLD_THREADS * on_cuda(place) if cfg.world_threads is None else cfg.world_threads
-        self._prefetcher = Prefetcher(threads) if threads else None
+        self._prefetcher = Prefetcher(threads)
         self.worlds = Worlds(cfg.num_envs, place)
         self._seen = Worlds(cfg.num_envs, place) if blind and cfg.images else self.worlds
         self.task = Task(cfg.task, self.worlds, fleet, self.dt_s, self.device)
@@ -263,7 +263,7 @@ class Env:
         )
 
     def _load_worlds(self, ids: Ids) -> Episodes:
-        if self._prefetcher and self.source.jitter:  # in training: an evaluation's trials are made beforehand
+        if self.source.jitter:  # in training: an evaluation's trials are made beforehand
             episodes = self._prefetcher.episodes(self.source, ids, self.episode[ids])
         else:
             episodes = self.source.episodes(ids, self.episode[ids])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from randomization.streams import Keys, episode_keys, fork, uniform
 
 MAX_TIME_LIMIT_S, MIN_GOAL_M = 3600.0, 0.02
 TRIED_WORLDS = 4
+OPEN_KINDS = ("forest", "spheres")  # they run straight along x
 _ACROSS_OPENING = np.mgrid[-3:4, -3:4].reshape(2, -1).T / 4  # in half openings
 
 
@@ -29,6 +31,7 @@ class WorldConfig:
     # In place of those two: weights of names such as `forest-hard`, and of map files and folders.
     mix: dict[str, float] = field(default_factory=dict, metadata={"min": 0, "max": 1e12, "clears": "mix"})
     movers: int = field(default=0, metadata={"min": 0, "max": MAX_MOVERS})  # in each generated world
+    finish_line: bool = False  # the goal of a forest or of spheres is the whole width and height of the far end
     # Settings that replace those of `assets/worlds/KIND.yaml`, at every difficulty.
     corridor: dict[str, Any] = field(default_factory=dict)
     forest: dict[str, Any] = field(default_factory=dict)
@@ -65,6 +68,9 @@ class Layouts:
             _checked(name, cfg.settings(name), radius) if name in NAMES else _picker(name, radius)
             for name in cfg.weights
         ]
+        for number, name in enumerate(cfg.weights):
+            if cfg.finish_line and name in BUILT_IN and name.partition("-")[0] in OPEN_KINDS:
+                self._makers[number] = partial(_to_finish_line, self._makers[number])
         totals = np.cumsum(list(cfg.weights.values()))
         self._limits = totals[:-1] / totals[-1]
 
@@ -88,6 +94,10 @@ def _checked(name: str, settings: dict[str, Any], radius: float) -> Maker:
         for key in range(TRIED_WORLDS):
             require_flyable(make(np.uint64(key)), radius)
     return make
+
+
+def _to_finish_line(make: Maker, key: np.uint64) -> Scene:
+    return replace(make(key), goal_normal=np.array([1.0, 0.0, 0.0]))
 
 
 def _picker(name: str, radius: float) -> Maker:

@@ -78,7 +78,7 @@ def test_a_yaml_that_cannot_fly_is_refused_with_the_reason(tmp_path, changes, me
 
 
 def test_an_unknown_name_lists_the_known():
-    with pytest.raises(InputError, match="crazyflie, kingfisher, split_s, split_s_ideal, x500"):
+    with pytest.raises(InputError, match="crazyflie, kingfisher, kingfisher_ideal, split_s, split_s_ideal, x500"):
         load_airframe("kingfischer")
 
 
