@@ -1,14 +1,17 @@
 """Trains variants of a config over several seeds, and scores them all alike: ablations, grids and searches."""
 
 import os
+import re
 import shlex
 import signal
 import sys
 from collections.abc import Sequence
+from dataclasses import fields
 from pathlib import Path
 
 from icarus_mj.cli import Parser
 from icarus_mj.errors import InputError, one_line_errors
+from icarus_mj.outline import check_early, outline
 
 STORAGE_VARIABLE = "ICARUS_SWEEP_STORAGE"
 
@@ -41,7 +44,12 @@ def main(argv: Sequence[str] | None = None) -> None:
             if "://" in word and "--storage" not in (before, word.partition("=")[0]):
                 raise InputError("a URL belongs after --storage")  # any other refusal would repeat its password
         args, overrides = _parser().parse_with_overrides(words)
-        # These take seconds to import, which --help should not wait for.
+        keys = [key.name for key in fields(outline("train.sweep_file", "SweepConfig"))]
+        own = [each for each in overrides if re.split("[.=]", each)[0] in keys]
+        shared = [each for each in overrides if each not in own]
+        check_early("train.sweep_file:SweepConfig", overrides=own)
+        check_early("train.config:TrainConfig", overrides=shared)
+        # These take seconds to import, which --help and a mistyped setting should not wait for.
         from train import sweep_file, sweep_folder, sweep_study, sweep_table
         from train.sweep_worker import Worker
 
@@ -50,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             return
         if not args.sweep:
             raise InputError(f"name a sweep file, or a shipped sweep ({', '.join(sweep_file.shipped())})")
-        sweep = sweep_file.read(args.sweep, overrides)
+        sweep = sweep_file.read(args.sweep, own, shared)
         out = args.out or sweep_folder.SWEEPS / sweep.cfg.name
         if args.report and not (args.storage or (out / sweep_folder.DATABASE).exists()):
             raise InputError(f"{out} holds no sweep; give the --out or --storage that it ran with")

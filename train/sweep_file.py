@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -167,16 +167,15 @@ def shipped() -> dict[str, str]:
     return {file.stem: file.read_text(encoding="utf-8").splitlines()[0].lstrip("# ") for file in files}
 
 
-def read(name: str, overrides: Sequence[str]) -> Sweep:
-    """`overrides` of a sweep's own keys go to it, and the others to its runs."""
+def read(name: str, own: Sequence[str] = (), shared: Sequence[str] = ()) -> Sweep:
+    """Under overrides of its `own` keys, and with `shared` ones for its runs."""
     if not (Path(name).is_file() or name in shipped()):
         raise InputError(f"{name}: no such sweep file or shipped sweep ({', '.join(shipped())})")
     path = Path(name) if Path(name).is_file() else SHIPPED / f"{name}.yaml"
-    own = [each for each in overrides if re.split("[.=]", each)[0] in [key.name for key in fields(SweepConfig)]]
     cfg = load_config(SweepConfig, path, overrides=own)
     cfg.name = cfg.name or path.stem
     with blamed(name):
-        return Sweep(cfg, path.parent, [each for each in overrides if each not in own])
+        return Sweep(cfg, path.parent, shared)
 
 
 def word(key: str, value: Any) -> str:

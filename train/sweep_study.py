@@ -169,7 +169,7 @@ class Study:
                 # Read as a config, it gains the keys of a later release, as its checkpoints do.
                 was = asdict(load_config(schema, kept[part])) if schema else kept[part]
                 if change := difference(was, now):
-                    raise InputError(f"{part} began with {change}; keep to that, or use a new name=... and folder")
+                    raise InputError(f"{part} began with {change}; keep to that, or begin another with name=...")
         return {part: now for part, _, now in parts if part not in kept}
 
 

@@ -20,9 +20,11 @@ from optuna.trial import TrialState
 
 from icarus_mj import storage
 from icarus_mj.errors import InputError
+from icarus_mj.memory import require_memory
 from icarus_mj.policy.file import LAST
 from train import run_folder, setup, sweep_table
 from train.allocator import keep_freed_memory
+from train.memory import run_needs
 from train.run import Run
 from train.sweep_file import Arm, Sweep, blamed, difference
 from train.sweep_score import Scores, promotions
@@ -57,6 +59,7 @@ class Worker:
             for drawn in sweep.extremes():
                 with blamed(" ".join(["arm", arm.name, *drawn])):
                     plan = sweep.plan(arm, drawn)
+                    require_memory(run_needs(plan.cfg))
                     small = replace(plan.cfg, num_envs=min(plan.cfg.num_envs, TRIED_ENVS))
                     sweep.scorer.try_out(Trainer(small, plan.init).actor, plan.cfg)
             if (twin := seen.setdefault(repr(sweep.configs[arm.name]), arm.name)) != arm.name:
@@ -102,7 +105,7 @@ class Worker:
             with study.attempt(arm, seed) as trial:
                 if trial is None:
                     return False
-                print(f"\n{name} ({left} left): {' '.join([*arm.words, *study.drawn(trial.params)])}", flush=True)
+                print(f"\n{name} ({left} left)", *arm.words, *study.drawn(trial.params), flush=True)
                 try:
                     self._run(study, trial, arm, seed)
                 except (OSError, UpdateFinishedTrialError, *STORAGE_ERRORS):
@@ -127,6 +130,7 @@ class Worker:
             if change := difference(asdict(saved.cfg), asdict(cfg)):
                 raise InputError(f"{folder} was trained with {change}; move it, or change --out")
             checkpoint = saved.checkpoint
+        require_memory(run_needs(cfg))
         trainer = Watched(cfg, None if checkpoint else plan.init, bool(checkpoint))
         trainer.watch = self._checks(trainer, trial, study, arm) if seed == sweep.cfg.seeds[0] else lambda: None
         if checkpoint:
@@ -134,10 +138,11 @@ class Worker:
             print(f"going on from {trainer.steps:,} steps", flush=True)
         preset, overrides, init = sweep.command(arm, drawn, seed)
         command = ["python", "-m", "train.ppo", *[preset] * bool(preset), *overrides, *["--init", init] * bool(init)]
-        # As if resuming: a worker that was killed before its first checkpoint leaves the config behind.
-        with run_folder.claimed(folder, cfg, True):
+        with run_folder.claimed(folder, cfg, bool(checkpoint)):
+            run = Run(trainer, folder, shlex.join(command), checkpoint)
+            run_folder.describe(folder, cfg)
             try:
-                if Run(trainer, folder, shlex.join(command), checkpoint).train():
+                if run.train():
                     return
             except TrialPruned:
                 print(f"pruned at {trainer.steps:,} steps", flush=True)

@@ -181,7 +181,7 @@ def test_promotions_are_dated_by_their_first_rollout():
 
 def test_a_grid_crosses_arms_with_values_and_the_arm_has_the_last_word():
     file = write("arms: {a: [ppo.epochs=5]}\ngrid: {policy.layers: [[4, 4], [4]], ppo: {clip: [1e-5]}}")
-    sweep = sweep_file.read(file, ["ppo.epochs=3", "steps=1e3", "seeds=2"])
+    sweep = sweep_file.read(file, ["seeds=2"], ["ppo.epochs=3", "steps=1e3"])
     found = [(cfg.policy.layers, cfg.ppo.clip, cfg.ppo.epochs, cfg.steps) for cfg in sweep.configs.values()]
     assert found == [([4, 4], 1e-5, 5, 1000), ([4], 1e-5, 5, 1000)] and sweep.cfg.seeds == [0, 1]
 
