@@ -72,7 +72,7 @@ def _run(module: str, statement: ast.stmt) -> dict[str, Any]:
 @cache
 def _statements(module: str) -> dict[str, ast.stmt]:
     """The top-level statement that binds each name. A library's module has none."""
-    file, found = ROOT / f"{module.replace('.', '/')}.py", {}
+    file, found = ROOT / f"{module.replace('.', '/')}.py", dict[str, ast.stmt]()
     if module.partition(".")[0] in ("eval", "icarus_mj", "randomization", "train") and file.is_file():
         for whole in ast.parse(file.read_bytes()).body:
             found |= {name: part for part in _split(whole) for name in _bound(part)}

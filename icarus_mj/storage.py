@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from icarus_mj.errors import InputError
 
 FORMAT = 1  # of policy files and checkpoints
@@ -36,6 +34,8 @@ def atomic(path: Path) -> Iterator[Path]:
 
 def save(content: dict[str, Any], path: Path) -> None:
     """`content` holds tensors and plain data only."""
+    import torch  # it takes seconds, which writing a map should not wait for
+
     buffer = io.BytesIO()  # torch reports a full disk as an internal error; Python says what it is
     torch.save({"format": FORMAT, **content}, buffer)
     with atomic(path) as draft:
@@ -43,6 +43,8 @@ def save(content: dict[str, Any], path: Path) -> None:
 
 
 def load(path: Path) -> dict[str, Any]:
+    import torch
+
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     data = path.read_bytes()  # once, since a run may replace it meanwhile

@@ -52,6 +52,7 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
     cfg.extends = ""  # a run's config.yaml is whole
     cfg.airframe = _absolute(cfg.airframe, airframe_names())
     cfg.imitation.teacher = _absolute(cfg.imitation.teacher, [PLANNER])
+    cfg.policy.weights = _absolute(cfg.policy.weights, ["imagenet", "random"])
     cfg.looks.folders = [_absolute(folder) for folder in cfg.looks.folders]
     cfg.world.mix = _absolute_mix(cfg.world.mix)
     stage_configs(cfg)  # which checks them

@@ -5,7 +5,6 @@ It is plain XML and not an `MjSpec`, which has to compile every mesh and texture
 
 import hashlib
 import io
-import os
 from collections.abc import Callable
 from pathlib import Path
 from xml.etree import ElementTree
@@ -13,6 +12,8 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+
+from icarus_mj.storage import atomic
 
 ASSETS = "assets"  # the folder that maps saved side by side share
 
@@ -32,9 +33,8 @@ class Document:
         path = self._path.with_name(ASSETS) / name
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(f".{os.getpid()}")  # half a file must never pass for a whole one
-            draft.write_bytes(encode())
-            draft.replace(path)
+            with atomic(path) as draft:
+                draft.write_bytes(encode())
         return name
 
     def texture(self, faces: NDArray[np.uint8], colorspace: str = "sRGB", kind: str = "", name: str = "") -> str:
@@ -51,7 +51,8 @@ class Document:
     def write(self) -> None:
         ElementTree.indent(self._root)
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._path.write_bytes(ElementTree.tostring(self._root, "utf-8") + b"\n")
+        with atomic(self._path) as draft:
+            draft.write_bytes(ElementTree.tostring(self._root, "utf-8") + b"\n")
 
 
 def add(parent: ElementTree.Element, tag: str, **attributes: object) -> ElementTree.Element:
