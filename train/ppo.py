@@ -74,7 +74,10 @@ def _train(plan: "Plan", out: Path | None, command: str) -> None:
     keep_freed_memory()
     trainer = Trainer(cfg, plan.init, bool(plan.checkpoint))  # before the folder is made: this reads the airframe
     if plan.checkpoint:
-        trainer.load_state_dict(plan.checkpoint["trainer"])
+        try:
+            trainer.load_state_dict(plan.checkpoint["trainer"])
+        except (LookupError, ValueError, RuntimeError) as error:
+            raise InputError(f"{out}: this release cannot go on with it ({error}); start from it with --init") from None
     if not leads:
         Run(trainer, Path(), command, plan.checkpoint).train()
         return

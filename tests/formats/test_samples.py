@@ -63,3 +63,10 @@ def test_results_are_known_as_such_and_keep_their_keys_and_columns(capsys):
     assert "holds results of other" in capsys.readouterr().err
     suite.main([*words, "--out", "suite", "--overwrite"])
     assert before <= names()
+
+
+def test_a_checkpoint_that_lacks_a_part_is_refused(capsys):
+    storage.save(storage.load(Path("run/last.pt")) | {"trainer": {}}, Path("run/last.pt"))
+    with pytest.raises(SystemExit, match="2"):
+        ppo.main(["--resume", "run"])
+    assert "run: this release cannot go on with it" in capsys.readouterr().err
