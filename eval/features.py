@@ -142,7 +142,7 @@ def _report(scratch: Path) -> Work:
 def _video(scratch: Path) -> Work:
     policy, scene = load_policy(), generate("corridor-medium")
     brief = trial(dataclasses.replace(scene, time_limit=0.5), 0, 5.0, 0)
-    takes, options = [shoot(policy, policy.env_config(), [brief], SPLIT)], Options(size=(640, 360), fps=20)
+    takes, options = [shoot(policy.actor.act, policy.env_config(), [brief], SPLIT)], Options(size=(640, 360), fps=20)
     frames_written = sum(1 for _ in frames(takes, options, (640, 360), 20))
     return partial(write, takes, scratch / "flight.mp4", options), frames_written
 

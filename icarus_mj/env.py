@@ -50,7 +50,7 @@ class EnvConfig(FleetConfig):
     seed: int = field(default=0, metadata={"min": 0, "max": 2**63 - 1})
     num_envs: int = field(default=512, metadata={"min": 1, "max": MAX_ENVS})
     device: str = "auto"  # or cpu, cuda or cuda:N
-    # That make each world's next scene ahead of time. By default 4 beside a GPU, and none where the CPU is busy.
+    # That make each world's next scene ahead of time. By default 4 beside a GPU. With 0, they are made in batches.
     world_threads: int | None = field(default=None, metadata={"min": 0, "max": 64})
     images: bool = True  # without them, nothing is drawn, and there is no "image" or "nearness"
     camera_input: str = field(default="rgb", metadata={"choices": tuple(CHANNELS)})  # what "image" holds

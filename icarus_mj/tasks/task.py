@@ -34,10 +34,10 @@ class Verdict(NamedTuple):
 
 
 class Task:
-    """Follows the vehicles of `fleet` through `worlds`. `cfg` may be replaced between steps."""
+    """Follows the vehicles of `fleet` through `worlds`."""
 
     def __init__(self, cfg: TaskConfig, worlds: Worlds, fleet: Fleet, dt_s: float, device: torch.device) -> None:
-        self.cfg, self._worlds, self._fleet, self._dt_s, self._device = cfg, worlds, fleet, dt_s, device
+        self._cfg, self._worlds, self._fleet, self._dt_s, self._device = cfg, worlds, fleet, dt_s, device
         self._radius_m, self._weight_n = fleet.airframe.radius, fleet.airframe.mass_kg * GRAVITY
         self._tasks, self._gates = records(len(worlds), TASK, device), records((len(worlds), 1), GATE, device)
         # For each gate that was passed: the time, the speed, and the angle from its normal in degrees. Else NaN.
@@ -48,17 +48,27 @@ class Task:
         return as_tensor(self._tasks[name], self._device)
 
     @property
+    def cfg(self) -> TaskConfig:
+        return self._cfg
+
+    @cfg.setter
+    def cfg(self, cfg: TaskConfig) -> None:
+        """New limits hold at once, as they would in a run that was resumed."""
+        self._cfg, every = cfg, np.arange(len(self._worlds))
+        for name, values in self._limits(every).items():
+            write(self._tasks[name], every, values)
+
+    @property
     def goal(self) -> Tensor:
         return self["goal"]
 
     def load(self, ids: Ids) -> None:
         """Takes over what `worlds` now holds there."""
-        worlds, practice, tasks = self._worlds, self.cfg.practice, np.zeros(len(ids), TASK)
+        worlds, tasks = self._worlds, np.zeros(len(ids), TASK)
         scenes = [self._suitable(worlds.scenes[i]) for i in ids.tolist()]
         tasks["goal"] = targets = worlds.goal[ids]
         tasks["normal"], tasks["radius"] = worlds.goal_normal[ids], worlds.goal_radius[ids]
-        tasks["bounds"] = practice.bounds_m or worlds.bounds[ids]
-        tasks["time_limit"] = practice.time_limit_s or worlds.time_limit[ids]
+        tasks["bounds"], tasks["time_limit"] = self._limits(ids).values()
         if self.cfg.name == "race":
             tasks["count"] = counts = [len(scene.gates) for scene in scenes]
             self._make_room(max(counts))
@@ -81,7 +91,7 @@ class Task:
                 pos = low + (high - low) * uniform(fork(keys, "box"), 3)
             draws = 2.0 * uniform(fork(keys, "start"), 7) - 1.0
             most = np.minimum(cfg.start_jitter_m, room(pos).clip(0) / (2 * np.sqrt(3)))  # never over half the room
-            low, high = cfg.practice.bounds_m or worlds.bounds[ids].swapaxes(0, 1)
+            low, high = self._limits(ids)["bounds"].swapaxes(0, 1)
             pos = np.minimum(np.maximum(pos + draws[:, :3] * most[:, None], low), high)
             yaw, vel = yaw + cfg.start_jitter_rad * draws[:, 3], vel + cfg.start_speed_m_s * draws[:, 4:]
         clearance_m = room(pos)
@@ -123,6 +133,14 @@ class Task:
         """What a checkpoint must hold, beyond what `load` restores."""
         totals = {name: self[name] for name in ("clearance", "min_clearance", "path", "return")}
         return totals | ({"next_gate": self["next"], "passes": self.passes} if self.cfg.name == "race" else {})
+
+    def _limits(self, ids: Ids) -> dict[str, Floats]:
+        practice, bounds, time_limit = self.cfg.practice, self._worlds.bounds[ids], self._worlds.time_limit[ids]
+        if practice.bounds_m:
+            bounds[:] = practice.bounds_m
+        if practice.time_limit_s:
+            time_limit[:] = practice.time_limit_s
+        return {"bounds": bounds, "time_limit": time_limit}
 
     def _obstacles(self, ids: Ids) -> Tensor:
         return as_tensor(nearest_spheres(self._worlds, ids, self._fleet.pos[ids]), self._device)

@@ -10,6 +10,7 @@ from icarus_mj.scene.geoms import SPHERE
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tasks.endings import Outcome
 from icarus_mj.tasks.obstacles import nearest_spheres
+from train.setup import fresh
 
 
 def config(*settings, num_envs=1):
@@ -52,5 +53,25 @@ def test_practice_changes_training_and_never_a_judged_flight(write_map):
     assert ended.obs["state"][0, 0].item() == pytest.approx(1 - ended.pose[0, 0]) and steps[-1].obs["state"][0, 0] == 1
     assert max(step.terms["spheres"] for step in steps) > 0.9 and steps[-1].terms["spheres"] == 0
     assert next(fly(lambda obs: ahead, cfg, trials, "test")).outcome == Outcome.collision
+    env.task.cfg = config("task.observations=[obstacles]", "task.practice.time_limit_s=0.05").task  # a later stage
+    assert env.step(ahead).truncated
     with pytest.raises(InputError, match=r"task\.practice\.starts_m must be"):
         config("task.practice.starts_m=[[0,0,0],[1,1,-1]]")
+
+
+def test_agile_flight_pays_the_reference_reward_for_what_it_observes():
+    env, seen = Env(fresh("agile-flight", ["num_envs=16", "task.practice.starts_m=[[5,-9,1],[50,9,9]]"], None).cfg), []
+    env.reset()
+    for _ in range(40):
+        step = env.step(torch.tensor([[1.0, 2, 0, 20]]).expand(16, 4))
+        state = step.obs["state"].clone()
+        state[step.ended.ids], going = step.ended.obs["state"], ~step.terminated
+        wanted, _, vel, spheres = state.split([3, 9, 3, 40], 1)
+        ranges, radii = spheres.view(16, 10, 4)[..., :3].norm(dim=2), spheres[:, 3::4]
+        near = ((-ranges).exp() * (ranges <= radii + 0.5)).sum(1)
+        rates = torch.from_numpy(env.fleet.rate_b).float().norm(dim=1)
+        expected = 0.03 - 0.01 * (vel - wanted).norm(dim=1) - 0.0001 * rates - 0.01 * near
+        np.testing.assert_allclose(step.reward[going], expected[going], atol=1e-6)
+        np.testing.assert_allclose(step.reward[~going], expected[~going] - 1, atol=1e-3)
+        seen += [(near.max() > 0, step.terminated.any())]
+    assert np.any(seen, 0).all() and wanted[0].tolist() == [3, 0, 0] and env.worlds.goal_normal[:, 0].all()
