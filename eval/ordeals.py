@@ -32,7 +32,7 @@ def configs(images: bool, overrides: Sequence[str]) -> Iterator[EnvConfig]:
             "seed": seed,
             "num_envs": WORLDS,
             "action": action,
-            "airframe": airframes[(seed + race) % len(airframes)],
+            "airframe": airframes[seed % len(airframes)],
             "images": images,
             "quality": QUALITIES[seed // 2 % len(QUALITIES)],
             "world": {"mix": mix, "movers": 0 if race else 2},
