@@ -20,6 +20,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnv,
 
 from eval.timing import rate
 from icarus_mj.episodes import endless
+from icarus_mj.physics.engine import CLOCK
 from icarus_mj.plain.export import exported, undressed
 from icarus_mj.vehicle.algebra import GRAVITY
 from icarus_mj.vehicle.load import load_airframe
@@ -57,7 +58,7 @@ class TrackEnv(gymnasium.Env):
         data, self._vectors = self._data, np.zeros((7, 3))
         self._pos, self._vel, self._rates, self._accel = data.qpos[:3], data.qvel[:3], data.qvel[3:], data.qacc[:3]
         self._axes = data.xmat[-1].reshape(3, 3)
-        mujoco.set_mjcb_time(None)  # each new `MjData` installs it
+        CLOCK.value = None  # `mujoco.set_mjcb_time(None)` would leave the default one
 
     def reset(self, **_: Any) -> tuple[Any, dict[str, Any]]:
         mujoco.mj_resetData(self._track.model, self._data)

@@ -29,7 +29,7 @@ _LIBRARY = str(next(Path(mujoco.__file__).parent.glob("*mujoco.*")))
 llvmlite.binding.load_library_permanently(_LIBRARY)
 _step = types.ExternalFunction("mjb_step", types.intc(types.intp, types.intp, *[types.intc] * 3))
 _set_const = types.ExternalFunction("mjb_setConst", types.intc(types.intp, types.intp, types.intc))
-_CLOCK = ctypes.c_void_p.in_dll(ctypes.CDLL(_LIBRARY), "mjcb_time")
+CLOCK = ctypes.c_void_p.in_dll(ctypes.CDLL(_LIBRARY), "mjcb_time")
 
 MIN_SHARD = 32  # worlds; fewer are not worth waking a thread for
 _STATES = {"qpos": "QPOS", "qvel": "QVEL", "act": "ACT", "ctrl": "CTRL", "xfrc": "XFRC_APPLIED"}
@@ -65,11 +65,11 @@ class Engine:
         """One control step. Takes the last nine arguments of `_step_shard`."""
         step = _step_shards if len(self.shards) > 1 else _step_shard
         # MuJoCo's Python package installs a profiler's clock, and reading it would take a third of each step.
-        clock, _CLOCK.value = _CLOCK.value, None
+        clock, CLOCK.value = CLOCK.value, None
         try:
             errors = step(self.shards, self.indices, *on_host(arguments))
         finally:
-            _CLOCK.value = _CLOCK.value or clock
+            CLOCK.value = CLOCK.value or clock
         if errors:
             raise RuntimeError("MuJoCo raised an error while stepping")
 

@@ -2,6 +2,7 @@
 
 import copy
 
+import mujoco
 import numba
 import numpy as np
 import pytest
@@ -168,3 +169,11 @@ def test_misuse_is_refused():
         fleet.reset([0], keys, *at_rest, draughts=np.zeros((1, 5, 7)))
     with pytest.raises(InputError, match="multiple of control_hz"):
         config("control_hz=30")
+
+
+def test_stepping_leaves_users_their_profiler():
+    fleet = launch(config(), 1, 0.0)
+    data = mujoco.MjData(fleet.model)
+    record(fleet, 0.0, 1, [])
+    mujoco.mj_step(fleet.model, data)
+    assert data.timer[mujoco.mjtTimer.mjTIMER_STEP].duration > 0
