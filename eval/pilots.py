@@ -64,6 +64,7 @@ def _sparing(actor: Actor) -> Controller:
         actions = actor.act({name: rows[busy] for name, rows in obs.items()})
         return actions.new_zeros(len(busy), actions.shape[1]).index_put_((busy,), actions)
 
+    act.actor = actor  # type: ignore[attr-defined]  # a film shows where it looks
     return act
 
 

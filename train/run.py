@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from icarus_mj import ranks, storage
 from icarus_mj.film import film
-from icarus_mj.policy.file import BEST, LAST, policy_content
+from icarus_mj.policy.file import BEST, LAST, Policy, policy_content
 from train.config import stage_configs
 from train.curves import History, draw_curves
 from train.progress import Watch, returns
@@ -106,7 +106,7 @@ class Run:
         return row
 
     def _validate(self, stage: str, row: dict[str, float]) -> None:
-        pilot, steps = self.trainer.actor.act, self.trainer.steps
+        pilot, steps = Policy(self.trainer.actor, {}, self.folder), self.trainer.steps
         scores = validate(pilot, self.cfg, self._trials)
         row |= {f"validation/{name}": score for name, score in scores.items()}
         if not self._leads:

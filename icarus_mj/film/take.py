@@ -16,6 +16,7 @@ from icarus_mj.episodes import Trial
 from icarus_mj.film.canvas import Picture
 from icarus_mj.film.crash import first_touch
 from icarus_mj.flights import Controller, Flight, Pilot, Privileged, fly
+from icarus_mj.policy.actor import Actor
 from icarus_mj.tasks.endings import Outcome
 from icarus_mj.vehicle.load import load_airframe
 
@@ -42,10 +43,13 @@ class Reel:
         return Privileged(lambda env: tapped(pilot.board(env))) if isinstance(pilot, Privileged) else tapped(pilot)
 
     def image(self, step: int, world: int) -> Picture:
+        given = self.given(step, world)
+        return given.repeat(3 // given.shape[2], 2)  # depth is grey
+
+    def given(self, step: int, world: int) -> Picture:
         size = int(np.prod(self._shape))
         self._file.seek((step * self._worlds + world) * size)
-        given = np.frombuffer(self._file.read(size), np.uint8).reshape(self._shape)
-        return given.repeat(3 // given.shape[2], 2)  # depth is grey
+        return np.frombuffer(self._file.read(size), np.uint8).reshape(self._shape)
 
 
 @dataclasses.dataclass(eq=False)
@@ -60,6 +64,7 @@ class Take:
     reel: Reel
     name: str = ""
     caption: str = ""
+    actor: Actor | None = None
 
     def __post_init__(self) -> None:
         track, scene, end_s = self.flight.track, self.trial.scene, self.flight.time_s
@@ -134,10 +139,11 @@ class Take:
 def shoot(
     pilot: Pilot, cfg: EnvConfig, trials: Sequence[Trial], split: str, blind: bool = False, name: str = ""
 ) -> list[Take]:
-    """Flies the trials side by side, as the suite would fly them."""
+    """Flies the trials side by side, as the suite would fly them. A pilot's `actor` may show where it looks."""
     reel, together = Reel(cfg, len(trials)), dataclasses.replace(cfg, num_envs=len(trials))
     flights = fly(reel.tapping(pilot), together, trials, split, blind, ("pose", "path", "wind", "state"))
+    actor = getattr(pilot, "actor", None)
     return [
-        Take(cfg, trials[flight.trial], split, blind, flight, reel, name, trials[flight.trial].scene.name)
+        Take(cfg, trials[flight.trial], split, blind, flight, reel, name, trials[flight.trial].scene.name, actor)
         for flight in sorted(flights, key=lambda flight: flight.trial)
     ]

@@ -20,10 +20,13 @@ from icarus_mj.film.cameras import Chase, Onboard, booms
 from icarus_mj.film.canvas import BLUE, GREEN, RED
 from icarus_mj.film.compose import frames
 from icarus_mj.film.encode import encode
+from icarus_mj.film.inputs import SeenImage
 from icarus_mj.film.layout import cells, panels
 from icarus_mj.film.options import VIEWS
 from icarus_mj.film.plan import OPEN, SOLID, Plan
 from icarus_mj.film.top import Top
+from icarus_mj.policy.actor import Focus, PolicyConfig
+from icarus_mj.policy.file import Policy, build_actor
 from icarus_mj.tasks.endings import Outcome
 
 FLOOR = '<geom type="plane" size="0 0 1"/>'
@@ -217,6 +220,17 @@ def test_panels_fill_the_frame_without_overlap():
         low = np.array([box[:2] for box in boxes])
         high = low + np.array([box.size for box in boxes])
         assert (high <= size).all() and ((low[:, None] < high) & (low < high[:, None])).all(2).sum() == len(boxes)
+
+
+def test_keypoints_and_attention_are_drawn_where_they_are(write_map):
+    actor = build_actor(PolicyConfig("dense", frames=2), STRAIGHT.env_config(["images=true"]), torch.zeros(3, 4), 18)
+    take = take_of(write_map(FLOOR, limit(0.1)), "images=true", pilot=Policy(actor, {}, Path()))
+    plain = SeenImage(take, (400, 200)).draw(0.05).picture()
+    actor.focus = lambda seen: Focus(torch.tensor([[[0.5, -0.5]]]), torch.tensor([[[0.0, 1], [0, 0]]]))
+    marked = SeenImage(take, (400, 200)).draw(0.05).picture()
+    np.testing.assert_allclose(painted(marked, "#1f77b4", 2).mean(0), [250, 50], atol=1)
+    np.testing.assert_allclose(marked[10, 290], plain[10, 290], atol=1)
+    np.testing.assert_allclose(marked[190, 110], plain[190, 110] / 4, atol=1)
 
 
 def test_memory_does_not_grow_with_the_flight(write_map):
