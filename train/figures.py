@@ -16,7 +16,7 @@ def flight_figures(steps: list[Step], sizes: Mapping[str, Tensor] | None = None)
     names = list(steps[0].terms)
     terms = torch.cat([step.terms[name] for name in names for step in steps]).view(len(names), -1)
     amounts = terms.abs().mean(1) / (torch.cat([sizes[name] for name in names]) if sizes else 1.0)
-    figures = {}
+    figures: dict[str, float] = {}
     for group, values in (("reward", terms.mean(1)), ("reward_share", amounts / amounts.sum().clamp(min=1e-30))):
         figures |= {f"{group}/{name}": value for name, value in zip(names, values.tolist(), strict=True)}
     outcomes = np.concatenate([step.ended.outcome for step in steps])

@@ -34,8 +34,9 @@ class Watch:
     """Takes each update's figures in turn. It begins anew with each stage of a curriculum, which is harder."""
 
     def __init__(self, history: History) -> None:
-        self._begin(0.0)
-        self._reason = ""
+        self._rows: History = []  # of the block that is not yet whole
+        self._ends: list[Block] = []  # the first, and the one of the best return
+        self._stage, self._top_success, self._fall, self._reason = 0.0, 0.0, "", ""
         for row in history:
             self.note(dict(row))
 
@@ -44,7 +45,8 @@ class Watch:
         if not row["stage/ppo"]:
             return ""
         if row["curriculum/stage"] != self._stage:
-            self._begin(row["curriculum/stage"])
+            self._rows, self._ends = [], []
+            self._stage, self._top_success, self._fall = row["curriculum/stage"], 0.0, ""
         if "episode/count" in row and _settled(row):
             self._rows.append(row)
         if _count(self._rows) >= BLOCK:
@@ -53,11 +55,6 @@ class Watch:
         self._reason = self._fall or f"an update moved the policy by a KL divergence of {kl:.2g}" * (kl > LARGE_KL)
         row["collapse"] = float(bool(self._reason))
         return "" if before else self._reason
-
-    def _begin(self, stage: float) -> None:
-        self._stage, self._fall, self._top_success = stage, "", 0.0
-        self._rows: History = []
-        self._ends: list[Block] = []  # the first, and the one of the best return
 
     def _judged(self, now: Block) -> str:
         first, best = self._ends or (now, now)

@@ -140,7 +140,8 @@ class Trainer:
             yield {"critic/shift": critic.shift, "critic/scale": critic.scale}
 
         for batch, recalled in self._batches(samples, generator):
-            losses, terms = [], {}
+            losses: list[Tensor] = []
+            terms: dict[str, Tensor] = {}
             if ready:
                 output = actor(batch["seen"], batch["state"], *recalled)
                 loss, terms = ppo_loss(cfg, output.policy, batch, self._schedule.entropy_weight(left))

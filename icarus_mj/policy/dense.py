@@ -75,7 +75,9 @@ class DenseActor(Actor):
         frame = self.encoder.fixed(image) if self.encoder else state
         now, begun = frame.flatten(1).float(), past[:, :1] > 0
         stack = torch.cat([torch.where(begun, past[:, 1:], now.repeat(1, self.cfg.frames - 1)), now], 1)
-        seen = stack.to(frame.dtype).unflatten(1, (-1, *frame.shape[1:])).movedim(1, -2).flatten(-2)
+        frames = stack.to(frame.dtype).unflatten(1, (-1, *frame.shape[1:])).unbind(1)
+        width = 1 if frame.dtype == torch.uint8 else frame.shape[-1]  # colours are copied faster one by one
+        seen = torch.cat([part for each in frames for part in each.split(width, -1)], -1)
         return seen, torch.cat([torch.ones_like(past[:, :1]), stack[:, now.shape[1] :]], 1)
 
     def forward(self, seen: Tensor, state: Tensor, memory: Tensor | None = None, first: Tensor | None = None) -> Output:

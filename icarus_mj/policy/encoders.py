@@ -34,7 +34,10 @@ class _Small(nn.Module):
         self.blocks = nn.ModuleList(nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.reduce(self.stem((4 * x).sub_(2)).relu_()).relu_()
+        # The stem of 4 x − 2, which is of about unit size. Scaling the weights spares two passes over the images.
+        weight, bias = self.stem.weight, self.stem.bias
+        assert bias is not None
+        x = self.reduce(nn.functional.conv2d(x, 4 * weight, bias - 2 * weight.sum((1, 2, 3)), 4).relu_()).relu_()
         for block in self.blocks:
             x = x + block(x).relu_()
         return x
@@ -109,5 +112,5 @@ class Encoder(nn.Module):
         return seen.permute(0, 3, 1, 2) if self._frozen else self._maps(seen)
 
     def _maps(self, image: Tensor) -> Tensor:
-        maps = self.trunk(image.permute(0, 3, 1, 2) / 255)
+        maps = self.trunk(image.to(torch.float32, copy=True).mul_(1 / 255).permute(0, 3, 1, 2))
         return maps[..., None, None] if maps.dim() == 2 else maps

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from operator import attrgetter
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from torch import Tensor
 
@@ -36,7 +36,8 @@ INTERFACE = (
 TASK_INTERFACE = ("name", "observations", "look_ahead", "goal_velocity_m_s")
 
 
-class Policy(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Policy:
     """Call it with each batch of observations in turn, for actions without exploration noise."""
 
     actor: Actor
