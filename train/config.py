@@ -11,6 +11,7 @@ from icarus_mj.policy.actor import PolicyConfig
 from icarus_mj.policy.file import TASK_INTERFACE
 from icarus_mj.policy.finder import MOTION
 from icarus_mj.policy.heads import CELL
+from icarus_mj.policy.parallax import ODOMETRY
 from icarus_mj.scene.generators import TRACK
 from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
 from randomization.curriculum import Curriculum, CurriculumConfig
@@ -51,6 +52,9 @@ class TrainConfig(EnvConfig):
             raise ValueError(
                 "policy.network=cells needs images and navigation's observations; use policy.network=dense"
             )
+        if network == "cells":  # so that a saved config names them, and may be given another `parallax`
+            rest = [name for name in self.task.observations if name not in ODOMETRY]
+            self.task.observations = rest + ODOMETRY * self.policy.parallax
         if network != "dense" and self.camera_input != "rgb":
             raise ValueError(f"camera_input={self.camera_input} needs policy.network=dense")
         if network != "dense" and self.ppo.critic == "shared":

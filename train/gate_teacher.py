@@ -46,10 +46,8 @@ class GateTeacher(Teacher):
         trusts = (torch.arange(self.vehicles, device=env.device) % 2 == 1) & (update >= TRUSTED_AFTER)
         for number in range(update * rounds, (update + 1) * rounds):
             sensed, camera = env.sensed(), env.fleet.camera_motion
-            image, known = (
-                torch.as_tensor(self._view(self._keys(number), camera).rgb),
-                state(sensed, env.cfg.task).float(),
-            )
+            self._dress(self._keys(number))
+            image, known = self._view(camera)[0], state(sensed, env.cfg.task).float()
             gate, seen = _visible_gate(sensed.gates, torch.as_tensor(camera)), actor.glance(image, known)
             lessons.append({"seen": seen, "state": known, "gate": gate})
             if actor.mirrors:

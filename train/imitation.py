@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from icarus_mj import ranks
 from icarus_mj.env import EnvConfig, Step
 from icarus_mj.policy.actor import Output
 from icarus_mj.rendering.renderer import Renderer
-from randomization.streams import Keys, episode_keys
+from randomization.streams import Keys, episode_keys, fork, uniform
 from train import shards
 
 PLANNER = "planner"
@@ -24,6 +26,9 @@ class ImitationConfig:
     minibatch: int = field(default=256, metadata={"min": 2})
     learning_rate: float = field(default=8e-3, metadata={"above": 0})
     speed_m_s: float = field(default=2.65, metadata={"above": 0})  # at which the planner cruises
+    open_speed_m_s: float = field(default=3.4, metadata={"above": 0})  # and where it has room to spare
+    # Of the planner's views, drawn at quality "fast". Without them, a policy judges distance by `photo`'s shading.
+    plain_share: float = field(default=0.35, metadata={"min": 0, "max": 1})
     temperature_m: float = field(default=0.1, metadata={"above": 0})  # regret that divides a label by e
     regret_weight: float = field(default=3.0, metadata={"min": 0})
     nearness_weight: float = field(default=10.0, metadata={"min": 0})
@@ -32,12 +37,16 @@ class ImitationConfig:
 class Teacher:
     """Keeps vehicles flying without images, and draws only the views that it teaches, each in looks of its own."""
 
-    def __init__(self, run: EnvConfig, **changes: Any) -> None:
+    def __init__(self, run: EnvConfig, plain_share: float = 0.0, **changes: Any) -> None:
         self.vehicles = max(run.num_envs // ranks.count() // 2, 1)  # on this rank
         changes |= {"num_envs": self.vehicles * ranks.count(), "images": False, "renderer": "builtin"}
         self._run, self.env = run, shards.sharded_env(run, "imitation", **changes)
         self.env.reset()
-        self._renderer = Renderer(self.env.worlds, run.quality, run.looks, run.imaging, self.env.source.split)
+        self._plain_share, qualities = plain_share, [run.quality, *["fast"] * (plain_share > 0)]
+        self._renderers = [
+            Renderer(self.env.worlds, q, run.looks, run.imaging, self.env.source.split) for q in qualities
+        ]
+        self._shares: list[tuple[Renderer, NDArray[np.int64]]] = []  # which worlds each has dressed
 
     def collect(self, update: int, views: int) -> tuple[dict[str, Tensor], list[Step]]:
         """At least so many labelled views, with "seen" and "state"; and the steps that were flown for them."""
@@ -60,7 +69,17 @@ class Teacher:
     def _keys(self, number: int) -> Keys:
         return episode_keys(self._run.seed, "lesson", shards.own_worlds(self.vehicles * ranks.count()), number)
 
-    def _view(self, keys: Keys, camera_motion: Any) -> Any:
-        ids = np.arange(self.vehicles)
-        self._renderer.dress(ids, keys)
-        return self._renderer.draw(self._run.camera, ids, camera_motion, segmentation=False)
+    def _dress(self, keys: Keys) -> None:
+        plain = uniform(fork(keys, "plain")) < self._plain_share
+        shares = zip(self._renderers, (np.flatnonzero(~plain), np.flatnonzero(plain)), strict=False)
+        self._shares = [(renderer, ids) for renderer, ids in shares if len(ids)]
+        for renderer, ids in self._shares:
+            renderer.dress(ids, keys[ids])
+
+    def _view(self, motion: Any, frame: int = 0, ago_s: float = 0.0) -> tuple[Tensor, Tensor]:
+        """The image and the depth in each dressed world, for its camera's motion. Each `frame` has its own noise."""
+        camera, order = self._run.camera, np.concatenate([ids for _, ids in self._shares]).argsort()
+        drawn = [each.draw(camera, ids, motion[ids], frame, ago_s, segmentation=False) for each, ids in self._shares]
+        rgb, depth = (torch.cat([torch.as_tensor(frames[part]) for frames in drawn]) for part in (0, 1))
+        rows = torch.as_tensor(order, device=rgb.device)
+        return rgb.index_select(0, rows), depth.index_select(0, rows)

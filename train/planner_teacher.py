@@ -5,25 +5,29 @@ the views are therefore moved onto collision courses. Each has looks of its own.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from icarus_mj import ranks
 from icarus_mj.env import EnvConfig, Step
 from icarus_mj.physics.fleet import FleetConfig
 from icarus_mj.planning.planner import Advice, Planner
 from icarus_mj.policy.actor import Actor, Output
-from icarus_mj.policy.cells import PARTS, split_cells
+from icarus_mj.policy.cells import PARTS, CellActor, rounded, split_cells
 from icarus_mj.policy.heads import CELL, Steering, cell_rays, to_body
 from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
 from icarus_mj.rendering import nearness
 from icarus_mj.tasks.observations import Sensed, state
 from randomization.streams import Keys, fork
+from train import shards
 from train.imitation import ImitationConfig, Teacher
 from train.scatter import Array, scatter
+from train.sight import chunk_size
 
-CONTROL_HZ = 5  # of the flights. Views closer in time would be too much alike.
+CONTROL_HZ = 5  # of the flights. Views closer in time would be too much alike. It is also parallax's baseline.
 MAX_REGRET_M = 3.0  # any crash is as bad as another
 
 
@@ -31,32 +35,29 @@ class PlannerTeacher(Teacher):
     """Keeps vehicles flying under the policy, and asks the planner about four directions in each image cell."""
 
     def __init__(self, cfg: ImitationConfig, run: EnvConfig, actor: Actor) -> None:
-        assert isinstance(actor.head, Steering)
-        super().__init__(run, control_hz=CONTROL_HZ, physics_hz=FleetConfig.physics_hz)
+        assert isinstance(actor, CellActor) and isinstance(actor.head, Steering)
+        super().__init__(run, cfg.plain_share, control_hz=CONTROL_HZ, physics_hz=FleetConfig.physics_hz)
         self._cfg, self._actor, self._head = cfg, actor, actor.head
-        self._planner = Planner(self.env.worlds, self.env.fleet.airframe.radius, cfg.speed_m_s)
+        self._planner = Planner(self.env.worlds, self.env.fleet.airframe.radius, cfg.speed_m_s, cfg.open_speed_m_s)
         rays = split_cells(cell_rays(run.camera, nearness.CELL).permute(2, 0, 1)).permute(1, 2, 0).to(self.env.device)
         self._offsets = (rays - self._head.rays[:, None])[..., 1:]  # (cells, 4, 2)
         self._directions = to_body(rays, run.camera).transpose(0, 1).flatten(0, 1)
+        self._before = self._motions()  # a step ago
 
     @torch.no_grad()
     def collect(self, update: int, views: int) -> tuple[dict[str, Tensor], list[Step]]:
         """At least so many labelled views, each also mirrored; and the steps that were flown for them."""
-        env, fleet, actor = self.env, self.env.fleet, self._actor
+        env, actor = self.env, self._actor
         rounds, lessons, flown = math.ceil(views / (2 * self.vehicles)), [], []
         for number in range(update * rounds, (update + 1) * rounds):
-            keys = self._keys(number)
-            parts = (fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b)
-            motion = torch.cat([torch.as_tensor(part) for part in parts], 1).cpu().numpy()
-            elsewhere = scatter(env.worlds, keys, fleet.airframe.radius, motion)
-            here = self._lesson(keys, motion, fleet.estimate, fleet.camera_motion)
-            there = self._lesson(fork(keys, "elsewhere"), elsewhere, elsewhere, elsewhere)
-            mirrors = [_mirrored(each, self._run.camera.width // CELL) for each in (here, there) if actor.mirrors]
-            for lesson in (here, there, *mirrors):
-                lesson["seen"] = actor.glance(lesson.pop("image"), lesson["state"])
-                lessons.append(lesson)
-            flown.append(env.step(self._head.likeliest_action(actor(here["seen"], here["state"])[0], here["state"])))
-        samples = {name: torch.cat([lesson.pop(name) for lesson in lessons]) for name in list(here)}
+            keys, now = self._keys(number), self._motions()
+            motions = np.concatenate([now, np.where(env.steps[:, None] > 0, self._before, now)])
+            here = self._lessons(keys, motions)
+            elsewhere = scatter(env.worlds, keys, env.fleet.airframe.radius, motions)
+            lessons += here + self._lessons(fork(keys, "elsewhere"), elsewhere)
+            seen, known, self._before = here[0]["seen"], here[0]["state"], now
+            flown.append(env.step(self._head.likeliest_action(actor(seen, known).policy, known)))
+        samples = {name: torch.cat([lesson.pop(name) for lesson in lessons]) for name in list(lessons[0])}
         actor.normalizer.update(samples["state"])
         return samples, flown
 
@@ -70,17 +71,44 @@ class PlannerTeacher(Teacher):
         parts = {"cross_entropy": cross_entropy, "regret": regret, "values": values}
         return cross_entropy + self._cfg.regret_weight * regret + 0.5 * values, parts
 
-    def _lesson(self, keys: Keys, motion: Array, estimate: Array, camera: Array) -> dict[str, Tensor]:
-        """A view of each world, in looks of its own, with its labels."""
-        frames, known = self._view(keys, camera), self.env.sensed()
-        known = Sensed(torch.as_tensor(estimate).to(known.pos), known.imu, known.last_action, known.goal, known.gates)
-        pos, quat, vel_w = (np.ascontiguousarray(part) for part in np.split(motion[:, :10], [3, 7], axis=1))
-        return {
-            "image": torch.as_tensor(frames.rgb),
-            "state": state(known, self._run.task).float(),
-            "nearness": split_cells(torch.as_tensor(nearness.nearness(frames.depth))),
-            **self._labels(self._planner.advise(self._directions, pos, quat, vel_w)),
-        }
+    def state_dict(self) -> dict[str, Any]:
+        return {"shards": shards.gathered_state(self.env, before=torch.from_numpy(self._before))}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        if len(state["shards"]) == ranks.count():  # or else every episode has just begun
+            self._before = state["shards"][ranks.rank()]["before"].numpy()
+
+    def _motions(self) -> Array:
+        """(3, N, 13), each as `Fleet.estimate`: the truth, the estimate, and the camera's as it takes its image."""
+        fleet = self.env.fleet
+        parts = (fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b, fleet.estimate, fleet.camera_motion)
+        return np.stack(np.split(torch.cat([torch.as_tensor(part) for part in parts], 1).cpu().numpy(), 3, 1))
+
+    def _lessons(self, keys: Keys, motions: Array) -> list[dict[str, Tensor]]:
+        """A labelled view of each world, and its mirror image. `motions` are those of now, then of a step ago."""
+        truth, estimate, camera, _, estimate_before, camera_before = motions
+        actor, known, parallax = self._actor, self.env.sensed(), self._actor.parallax
+        self._dress(keys)
+        (image, depth), now = self._view(camera), self._state(known, estimate)
+        earlier = (
+            (self._view(camera_before, 1, 1 / CONTROL_HZ)[0], self._state(known, estimate_before)) if parallax else ()
+        )
+        seen = []
+        for part, own, *then in zip(*(each.split(chunk_size(image)) for each in (image, now, *earlier)), strict=True):
+            shifts = parallax.compare(parallax.key(part, own), parallax.key(*then)) if parallax else None
+            seen.append(
+                [rounded(actor.beside_edges(part, shifts, flip)) for flip in (False, True)[: 1 + actor.mirrors]]
+            )
+        plain, *flipped = map(torch.cat, zip(*seen, strict=True))
+        pos, quat, vel_w = (np.ascontiguousarray(part) for part in np.split(truth[:, :10], [3, 7], axis=1))
+        lesson = {"seen": plain, "state": now, "nearness": split_cells(torch.as_tensor(nearness.nearness(depth)))}
+        lesson |= self._labels(self._planner.advise(self._directions, pos, quat, vel_w))
+        return [lesson, *(_mirrored(lesson, self._run.camera.width // CELL) | {"seen": each} for each in flipped)]
+
+    def _state(self, known: Sensed, estimate: Array) -> Tensor:
+        moved = Sensed(torch.as_tensor(estimate).to(known.pos), known.imu, known.last_action, known.goal, known.gates)
+        return state(moved, self._run.task).float()
 
     def _labels(self, advice: Advice) -> dict[str, Tensor]:
         """For each cell (N, K): how likely it is the best, what it would cost, and how to fly through it."""
@@ -97,7 +125,6 @@ def _mirrored(lesson: dict[str, Tensor], columns: int) -> dict[str, Tensor]:
     return {
         **cells,
         "nearness": cells["nearness"].unflatten(2, (-1, PARTS)).flip(3).flatten(2),
-        "image": lesson["image"].flip(2),
         "state": mirror_state(lesson["state"]),
         "values": mirror_values(lesson["values"], columns),
     }

@@ -24,14 +24,20 @@ WAYPOINTS, SMOOTHING = 48, 6  # of a route; its direction is taken over so many 
 WALLS = look("wall") // VARIANTS
 
 
-def scatter(worlds: Worlds, keys: Keys, radius: float, motion: Array) -> Array:
-    """Motions (N, 13) as `Fleet.estimate` has them, put elsewhere and turned to keep their angle to the way on."""
-    ways = _Ways(worlds)
+def scatter(worlds: Worlds, keys: Keys, radius: float, motions: Array) -> Array:
+    """Motions (K, N, 13) as `Fleet.estimate` has them, put elsewhere and turned to keep their angle to the way on.
+
+    The first of each world's K finds the place, and the others go along with it.
+    """
+    ways, origin = _Ways(worlds), motions[0, :, :3]
     pos, ids = _free_places(worlds, ways, fork(keys, "place"), radius), np.arange(len(keys))
-    before, after = (np.arctan2(*ways.onward(ids, place).T[[1, 0]]) for place in (motion[:, :3], pos))
+    before, after = (np.arctan2(*ways.onward(ids, place).T[[1, 0]]) for place in (origin, pos))
     turn = Rotation.from_rotvec(np.outer(after - before, [0.0, 0.0, 1.0]))
-    quat = (turn * Rotation.from_quat(motion[:, 3:7], scalar_first=True)).as_quat(scalar_first=True)
-    return np.hstack([pos, quat, turn.apply(motion[:, 7:10]), motion[:, 10:]])
+    moved = motions.copy()
+    for motion in moved:
+        motion[:, :3], motion[:, 7:10] = pos + turn.apply(motion[:, :3] - origin), turn.apply(motion[:, 7:10])
+        motion[:, 3:7] = (turn * Rotation.from_quat(motion[:, 3:7], scalar_first=True)).as_quat(scalar_first=True)
+    return moved
 
 
 class _Ways:

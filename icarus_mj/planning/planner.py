@@ -32,6 +32,7 @@ FORESIGHT, FORESIGHT_COST_M = 4, F32(0.15)
 TOUCH_M, TOUCH_COST_M, TOUCH_DECAY = F32(0.1), F32(30), F32(0.4)
 LAG_S = 0.3  # of the vehicle's velocity behind its command
 SLOWEST = 0.45  # of the cruising speed, on a path that touches
+ROOMY_M = 0.45  # of clearance, past which it speeds up
 YAW_GAIN = 2.0  # rad/s for each radian off
 CELL_M, MAX_NODES = 0.2, 80_000  # a larger world gets coarser cells, and leaves its details to the short flights
 AROUND_M = 1.5
@@ -52,8 +53,10 @@ class Planner:
     Fields are planned on the host. Directions are scored on the worlds' device, and the advice is left there.
     """
 
-    def __init__(self, worlds: Worlds, radius: float, cruise_m_s: float) -> None:
+    def __init__(self, worlds: Worlds, radius: float, cruise_m_s: float, open_m_s: float = 0.0) -> None:
+        """Where there is room to spare, it speeds up to `open_m_s`, if that is more than `cruise_m_s`."""
         self._worlds, self._radius, self._cruise = worlds, F32(radius), cruise_m_s
+        self._fastest = max(open_m_s, cruise_m_s)
         self._planned: dict[int, Scene] = {}
         self._goals = worlds.goal.copy()
         self._shapes, self._places = np.zeros((len(worlds), 3), np.int64), np.zeros((len(worlds), 4), np.float32)
@@ -67,9 +70,10 @@ class Planner:
         axes = rotation(quat).float()
         yaw, up_b = heading(axes), axes[:, 2]
         directions_h = upload(directions_b, device) @ body_axes_h(up_b)
-        commands_w = cruise * to_heading(directions_h, -yaw)
+        pace = vel_w.float().norm(dim=-1).clamp(cruise, self._fastest)  # of the short flights
+        commands_w = pace[:, None, None] * to_heading(directions_h, -yaw)
         offset = (upload(worlds.goal, device) - pos).float()
-        horizon = (offset.norm(dim=-1) / cruise).clamp(0.1, HORIZON_S)  # stop at the goal
+        horizon = (offset.norm(dim=-1) / pace).clamp(0.1, HORIZON_S)  # stop at the goal
         # An item is a bundle of one vehicle's directions: all of them on the CPU, to vectorise, and one on CUDA.
         commands_w = commands_w.reshape(-1, 1 if on_cuda(device) else len(directions_b), 3).mT.contiguous()
         results = commands_w.new_empty(3, len(commands_w), commands_w.shape[2])
@@ -81,10 +85,11 @@ class Planner:
         offset_h = to_heading(offset[:, None], yaw)
         bearing = torch.atan2(offset_h[..., 1], offset_h[..., 0])
         caution = (SLOWEST + (1 - SLOWEST) * clearance / 0.3).clamp(SLOWEST, 1.0)
+        haste = ((clearance - ROOMY_M) / (float(MARGIN_M) - ROOMY_M)).clamp(0, 1) * (self._fastest - cruise)
         turning = (0.5 + 1.5 * bearing.cos()).clamp(0.1, 1.0)  # a goal that was missed is behind
         # Look halfway between the goal and the way that it flies.
         yaw_rate = YAW_GAIN / 2 * (bearing + directions_h[..., 1].clamp(-1, 1).asin())
-        return Advice(cost - cost.amin(1, keepdim=True), cruise * caution * turning, yaw_rate)
+        return Advice(cost - cost.amin(1, keepdim=True), (cruise * caution + haste) * turning, yaw_rate)
 
     def _plan(self) -> None:
         worlds = self._worlds

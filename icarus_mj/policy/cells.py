@@ -8,7 +8,7 @@ about an obstacle in one place thus holds in every other, which is why minutes o
 import torch
 from torch import Tensor, nn
 
-from icarus_mj.policy import edges
+from icarus_mj.policy import edges, parallax
 from icarus_mj.policy.actor import Actor, Output, PolicyConfig
 from icarus_mj.policy.heads import CELL, Head, Mixture, Steering, cell_rays, to_body
 from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
@@ -27,18 +27,26 @@ def split_cells(grid: Tensor) -> Tensor:
     return grid.unflatten(2, (-1, PARTS)).unflatten(1, (-1, PARTS)).transpose(2, 3).flatten(3).flatten(1, 2)
 
 
+def rounded(features: Tensor) -> Tensor:
+    """For storing. In flight they are not, or the last bit, in which runtimes differ, could become a whole level."""
+    return features.round().to(torch.int8)
+
+
 class CellNetwork(Actor):
     """Gives `answers` numbers for each cell. `known` numbers of the state go into the summary."""
 
     directions_b: Tensor
 
-    def __init__(self, cfg: PolicyConfig, camera: CameraConfig, states: int, known: int, answers: int) -> None:
+    def __init__(
+        self, cfg: PolicyConfig, camera: CameraConfig, states: int, known: int, answers: int, cues: int = 0
+    ) -> None:
+        """It sees so many `cues` for each place besides edges."""
         super().__init__(cfg, states)
         rays = cell_rays(camera)
         cells = rays.shape[0] * rays.shape[1]
         self.register_buffer("directions_b", to_body(rays.flatten(0, 1), camera), persistent=False)
         self.edges = edges.Edges()
-        self.stem = nn.Conv2d(edges.CHANNELS, cfg.channels, 4, stride=2, padding=1, bias=False)
+        self.stem = nn.Conv2d(edges.CHANNELS + cues, cfg.channels, 4, stride=2, padding=1, bias=False)
         self.place = nn.Parameter(torch.zeros(*rays.shape[:2], cfg.channels))
         self.orient = nn.Linear(GEOMETRY, cfg.channels, bias=False)
         self.blocks = nn.ModuleList(nn.Conv2d(cfg.channels, cfg.channels, 3, padding=1) for _ in range(cfg.blocks))
@@ -57,7 +65,7 @@ class CellNetwork(Actor):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def perceive(self, image: Tensor, state: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
-        return self.edges(image), past
+        return rounded(self.edges(image)), past
 
     def _judged(self, seen: Tensor, known: Tensor, geometry: Tensor) -> Tensor:
         """(N, cells, answers), where `geometry` (N, cells, GEOMETRY) says how each cell lies."""
@@ -78,26 +86,42 @@ class CellActor(CellNetwork):
     """Steers through clutter. `limits` (3, A) are the lowest action, the highest, and the one that hovers."""
 
     def __init__(self, cfg: PolicyConfig, camera: CameraConfig, action: str, limits: Tensor, states: int) -> None:
-        super().__init__(cfg, camera, states, states, 1 + limits.shape[1] + PARTS**2)
+        known = states + parallax.POSITION.start * cfg.parallax  # where it is, and which way is north, tell nothing
+        super().__init__(cfg, camera, states, known, 1 + limits.shape[1] + PARTS**2, parallax.CHANNELS * cfg.parallax)
+        self._known, self.parallax = known, parallax.Parallax(camera) if cfg.parallax else None
+        self.past = self.parallax.past if self.parallax else 0
         steers = action.startswith("velocity")
         self.mirrors = steers and camera.symmetric
         self.head = Steering(limits, cfg.log_std, camera) if steers else Head(limits, cfg.log_std)
 
+    def perceive(self, image: Tensor, state: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
+        shifts, past = self._shifts(image, state, past)
+        return rounded(self.beside_edges(image, shifts)), past
+
+    def beside_edges(self, image: Tensor, shifts: Tensor | None, mirrored: bool = False) -> Tensor:
+        """What it sees of an image, or of its mirror image, given that image's parallax."""
+        parts = [self.edges(image.flip(2) if mirrored else image)]
+        return torch.cat(parts if shifts is None else [*parts, shifts.flip(2) if mirrored else shifts], 3)
+
     def forward(self, seen: Tensor, state: Tensor, memory: Tensor | None = None, first: Tensor | None = None) -> Output:
         """It guesses at "nearness" (N, cells, PARTS²)."""
-        answers = self._judged(seen, self.normalizer(state), self._geometry(state))
+        answers = self._judged(seen, self.normalizer(state)[:, : self._known], self._geometry(state))
         outputs, near = answers.split([self.output.out_features - PARTS**2, PARTS**2], 2)
         return Output(self.head.mixture(outputs), {"nearness": 0.3 + 0.1 * near}, state[:, :0])
 
     def decide(self, image: Tensor, state: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        return self.head.likeliest_action(self._considered(image, state), state), memory
+        shifts, memory = self._shifts(image, state, memory)
+        return self.head.likeliest_action(self._considered(image, shifts, state), state), memory
 
-    def _considered(self, image: Tensor, state: Tensor) -> Mixture:
+    def _shifts(self, image: Tensor, state: Tensor, past: Tensor) -> tuple[Tensor | None, Tensor]:
+        return self.parallax(image, state, past) if self.parallax else (None, past)
+
+    def _considered(self, image: Tensor, shifts: Tensor | None, state: Tensor) -> Mixture:
         """A steering policy also looks at the mirror image, since what it misses there is partly different."""
-        policy, columns = self(self.edges.unrounded(image), state)[0], self.place.shape[1]
+        policy, columns = self(self.beside_edges(image, shifts), state)[0], self.place.shape[1]
         if not self.mirrors:
             return policy
-        other = self(self.edges.unrounded(image.flip(2)), mirror_state(state))[0]
+        other = self(self.beside_edges(image, shifts, mirrored=True), mirror_state(state))[0]
         log_weights = (policy.log_weights + mirror_cells(other.log_weights, columns)) / 2
         return Mixture(
             log_weights.log_softmax(1), (policy.means + mirror_values(other.means, columns)) / 2, policy.log_std

@@ -12,7 +12,7 @@ UNIT, TYPICAL_EDGE, MOST = 30, 32, 127
 
 
 class Edges(nn.Module):
-    """Images (N, H, W, 3) of bytes to features (N, H/4, W/4, 8) of signed bytes, of size about `UNIT`.
+    """Images (N, H, W, 3) of bytes to features (N, H/4, W/4, 8) of size about `UNIT`, which fit in signed bytes.
 
     Differences of logarithms depend on neither exposure nor the light's colour, and their size on neither side
     being the brighter. A small network would spend most of its training finding that out. PPO stores these in
@@ -35,10 +35,6 @@ class Edges(nn.Module):
         self.register_buffer("is_level", (torch.arange(CHANNELS) >= SLOPES).float(), persistent=False)
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.unrounded(image).round_().to(torch.int8)
-
-    def unrounded(self, image: Tensor) -> Tensor:
-        """For flying. Rounding would turn the last bit, in which runtimes differ, into a whole level."""
         levels = image.float().add_(DARK).mul_(1 / MIDDLE).log_().permute(0, 3, 1, 2)
         x = nn.functional.conv2d(levels, self.filters, LIFT * self.is_level, stride=2, padding=1).permute(0, 2, 3, 1)
         x[:, 0, :, :SLOPES] = x[:, :, 0, :SLOPES] = 0.0  # those saw the padding

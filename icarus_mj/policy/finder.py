@@ -48,7 +48,7 @@ class FinderActor(CellNetwork):
         return output._replace(guesses={"answers": answers, "gate": torch.cat([offset, normal], 1)})
 
     def decide(self, image: Tensor, state: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-        return self.head.likeliest_action(self(self.edges.unrounded(image), state).policy, state), memory
+        return self.head.likeliest_action(self(self.edges(image), state).policy, state), memory
 
     def answers_for(self, gate: Tensor) -> Tensor:
         """The right answers (N, cells, ANSWERS) for gates (N, 2, 3), with a cosine in place of the logit."""

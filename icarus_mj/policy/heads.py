@@ -60,10 +60,15 @@ def cell_rays(camera: CameraConfig, cell: int = CELL) -> Tensor:
     return torch.from_numpy(camera.rays(cell))
 
 
+def tilt(camera: CameraConfig) -> Tensor:
+    """Its rows are the camera's axes in the body frame."""
+    cos, sin = math.cos(math.radians(camera.tilt_deg)), math.sin(math.radians(camera.tilt_deg))
+    return torch.tensor([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+
+
 def to_body(rays: Tensor, camera: CameraConfig) -> Tensor:
     """Unit vectors (..., 3) in the body frame, along rays in the camera's."""
-    cos, sin = math.cos(math.radians(camera.tilt_deg)), math.sin(math.radians(camera.tilt_deg))
-    return nn.functional.normalize(rays, dim=-1) @ rays.new_tensor([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+    return nn.functional.normalize(rays, dim=-1) @ tilt(camera).to(rays)
 
 
 class Head(nn.Module):

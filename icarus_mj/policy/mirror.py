@@ -9,6 +9,7 @@ _TURNS = [RATE_B.start, RATE_B.start + 2, LAST_ACTION.start + 3]  # roll rate, y
 
 
 def mirror_state(state: Tensor) -> Tensor:
+    """Of navigation's own terms. The pose that may follow is for parallax, whose features are mirrored instead."""
     return _negated(state, _SIDEWAYS + _TURNS)
 
 

@@ -15,7 +15,7 @@ def scattered(name):
     scenes = [generate(name, seed) for seed in range(20)]
     worlds = Worlds.of(scenes * 10)
     motion = np.hstack([worlds.start, np.tile([1, 0, 0, 0, 1, 0, 0, 0, 0, 0], (len(IDS), 1))])
-    moved = scatter(worlds, episode_keys(0, "test", IDS, 0), 0.19, motion)
+    moved = scatter(worlds, episode_keys(0, "test", IDS, 0), 0.19, motion[None])[0]
     return worlds, moved[:, :3], moved[:, 7:10]
 
 
