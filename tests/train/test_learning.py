@@ -7,12 +7,13 @@ import torch
 from icarus_mj import load_policy
 from icarus_mj.config import load_config
 from icarus_mj.physics.clearance import swept_distance
+from icarus_mj.policy import parallax
+from icarus_mj.policy.cells import split_cells
 from icarus_mj.policy.heads import Mixture
 from train.config import TrainConfig
 from train.critic import critic_rows
 from train.objective import PpoConfig, advantages, ppo_loss
 from train.optimizer import orthogonalized
-from train.planner_teacher import _mirrored
 from train.scatter import scatter
 from train.trainer import Trainer
 
@@ -51,11 +52,16 @@ def test_orthogonalizing_evens_out_singular_values():
 
 def test_mirrored_lessons_are_those_of_the_mirrored_world():
     teacher = trainer("imaging.strength=0", "num_envs=128")._teacher
-    fleet, worlds, keys = teacher.env.fleet, teacher.env.worlds, np.arange(teacher.vehicles, dtype=np.uint64)
-    teacher.env.step(torch.randn(teacher.vehicles, 4, generator=torch.Generator().manual_seed(0)))
-    motion = scatter(worlds, keys, 0.19, np.hstack([fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b]))
-    assert swept_distance(worlds, np.arange(teacher.vehicles), motion[:, None, :3]).min() > 0.19
-    mirrored = _mirrored(teacher._lesson(keys, motion, motion, motion), 8)
+    worlds, keys = teacher.env.worlds, np.arange(teacher.vehicles, dtype=np.uint64)
+    actions = torch.randn(teacher.vehicles, 4, generator=torch.Generator().manual_seed(0)) / 2 + torch.eye(4)[0] * 2
+    for _ in range(3):
+        before = teacher._motions()
+        teacher.env.step(actions)
+    motion = scatter(worlds, keys, 0.19, np.concatenate([teacher._motions(), before]))
+    assert swept_distance(worlds, np.arange(teacher.vehicles), motion[0, :, None, :3]).min() > 0.19
+    mirrored = teacher._lessons(keys, motion)[1]
+    best_fit = split_cells(mirrored["seen"][..., -parallax.CHANNELS :].argmin(3))
+    assert np.corrcoef(best_fit.flatten(), mirrored["nearness"].flatten())[0, 1] > 0.25
 
     flip, scenes = np.array([1, -1, 1]), []
     for scene in worlds.scenes.values():
@@ -67,7 +73,9 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
     teacher.env.task.goal.mul_(torch.from_numpy(flip))
     teacher.env.last_action *= torch.tensor([1, -1, 1, -1])
     motion *= [1, -1, 1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1]
-    direct = teacher._lesson(keys, motion, motion, motion)
+    direct = teacher._lessons(keys, motion)[0]
+    for lesson in (mirrored, direct):
+        lesson["state"] = lesson["state"][:, : parallax.POSITION.start]
     # The planner's grid is not quite symmetric, and textures are not mirrored.
     for name, tolerance in {"state": 1e-6, "nearness": 1e-4, "regret": 0.05, "values": 0.03}.items():
         assert (mirrored[name] - direct[name]).abs().mean() < tolerance
