@@ -47,7 +47,6 @@ policy:
   layers: [256, 256]
   activation: relu
   tanh_output: true
-  normalize: false
   log_std: -0.5
   action_centre: middle  # of the thrust too, which is 3.3 g
   action_span: 0.5

@@ -6,7 +6,7 @@ camera: {width: 160, height: 120}
 task:
   calm_m_s: 4
   rewards: {success: 100, progress: 1, crash: -20, proximity: -6, smoothness: -0.01, thrust_spike: -1, wind: -0.2}
-policy: {network: dense, encoder: resnet50, pooling: keypoints, keypoints: 20, layers: [256, 128], action_unit: 2.0}
+policy: {network: dense, encoder: resnet50, pooling: keypoints, keypoints: 20, layers: [256, 128], action_unit: 1.25}
 imitation: {share: 0}
 optimizer: adam
 ppo:

@@ -21,7 +21,6 @@ policy:
   layers: [256, 128]
   activation: tanh
   state_log_std: true
-  log_std: 0
   action_unit: 1.0  # m/s
   normalize: false
 imitation: {share: 0}

@@ -40,7 +40,11 @@ def test_each_variant_learns_what_it_flew_and_resumes_exactly(name, tmp_path, mo
     monkeypatch.setattr(sight, "CHUNK", 3)
     run, twin = trainer(*VARIANTS[name]), trainer(*VARIANTS[name])
     before = copy.deepcopy(run.actor)
+    frames = []
+    if run.actor.encoder:
+        run.actor.encoder.trunk.register_forward_hook(lambda _, given, maps: frames.append(len(maps)))
     assert np.isfinite(list(run.update().values())).all()
+    assert (sum(frames) == run.cfg.rollout_steps) == (name == "frozen")
     for (key, old), new in zip(before.named_parameters(), run.actor.parameters(), strict=True):
         assert torch.equal(old, new) == (name == "frozen" and "trunk" in key), key
     storage.save(run.state_dict(), tmp_path / "state.pt")
