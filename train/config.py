@@ -28,7 +28,7 @@ STAGED = (*GROUPS, "world", "task")
 @dataclass
 class TrainConfig(EnvConfig):
     extends: str = ""  # in a file: a preset or another file to start from
-    steps: int = field(default=1_000_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
+    steps: int = field(default=900_000, metadata={"min": 1})  # of both stages; rounded up to whole updates
     optimizer: str = field(default=OPTIMIZERS[0], metadata={"choices": OPTIMIZERS})
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     imitation: ImitationConfig = field(default_factory=ImitationConfig)

@@ -37,7 +37,8 @@ class PlannerTeacher(Teacher):
     def __init__(self, cfg: ImitationConfig, run: EnvConfig, actor: Actor) -> None:
         assert isinstance(actor, CellActor) and isinstance(actor.head, Steering)
         super().__init__(run, cfg.plain_share, control_hz=CONTROL_HZ, physics_hz=FleetConfig.physics_hz)
-        self._cfg, self._actor, self._head = cfg, actor, actor.head
+        self._cfg, self._actor = cfg, actor
+        self._head = Steering(self.env.limits, 0.0, run.camera, CONTROL_HZ).to(self.env.device)
         self._planner = Planner(self.env.worlds, self.env.fleet.airframe.radius, cfg.speed_m_s, cfg.open_speed_m_s)
         rays = split_cells(cell_rays(run.camera, nearness.CELL).permute(2, 0, 1)).permute(1, 2, 0).to(self.env.device)
         self._offsets = (rays - self._head.rays[:, None])[..., 1:]  # (cells, 4, 2)

@@ -17,7 +17,7 @@ SPLIT = "validation"
 
 @dataclass
 class ValidationConfig:
-    every_steps: int = field(default=600_000, metadata={"min": 1})  # and at the end of each stage
+    every_steps: int = field(default=1_000_000, metadata={"min": 1})  # and at the end of each stage
     episodes: int = field(default=384, metadata={"min": 1, "max": 100_000})
     wind_m_s: float = field(default=5.0, metadata={"min": 0, "max": MAX_WIND_M_S})
     video: bool = True

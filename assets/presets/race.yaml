@@ -3,6 +3,7 @@ steps: 1.5e6
 num_envs: 256
 images: false
 action: rates
+max_tilt_rate_rad_s: 100  # with action=velocity, as agile as the airframe allows
 control_hz: 50
 physics_hz: 200
 world: {kind: track, track: {venue: bare, stands: 0}}

@@ -1,6 +1,5 @@
 """The quadrotor as a dm_control Composer entity, under the controller, motors and drag that training uses."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -91,7 +90,7 @@ class Quadrotor(composer.Robot):
             raise InputError(f"{self._root.model} cannot move: add it with arena.add_free_entity")
         if (dt_s := physics.timestep()) > MAX_TIMESTEP_S:
             raise InputError(f"the controller needs a physics step of at most {MAX_TIMESTEP_S} s, not {dt_s:g}")
-        self._tuning = tune(self.airframe, dt_s, math.radians(self._cfg.max_tilt_deg))
+        self._tuning = tune(self.airframe, dt_s, self._cfg)
         self._plant = plant_record(self.airframe, dt_s)
         # Addresses, since `physics.bind` would cost more than the step, and run `mj_forward` after each write.
         joint, rotor = physics.bind(joint), physics.bind(self.actuators[0])

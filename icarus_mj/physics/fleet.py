@@ -92,7 +92,7 @@ class Fleet:
         self._limits = upload(ranges[:2], device).unbind()
 
         self._engine = self._make_engine(stepping_model(airframe, cfg.physics_hz), num_worlds)
-        tuning = tune(airframe, 1 / cfg.physics_hz, math.radians(cfg.max_tilt_deg))
+        tuning = tune(airframe, 1 / cfg.physics_hz, cfg)
         self._constants = tuning, plant_record(airframe, 1 / cfg.physics_hz)
         self._constants_there = tuple(map(self._placed, self._constants))
         self._worlds = Table.zeros(num_worlds, WORLD, device)

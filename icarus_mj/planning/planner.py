@@ -1,7 +1,7 @@
 """The privileged planner. It knows the scene and the true state, and scores directions to fly in.
 
 A direction's cost is that of a short flight along it, with the vehicle's inertia and exact clearance, plus
-the cost-to-go field where that flight ends.
+the cost-to-go field where that flight ends. Cornered, it creeps and turns, and need not fly on into a wall.
 """
 
 import math
@@ -32,8 +32,10 @@ FORESIGHT, FORESIGHT_COST_M = 4, F32(0.15)
 TOUCH_M, TOUCH_COST_M, TOUCH_DECAY = F32(0.1), F32(30), F32(0.4)
 LAG_S = 0.3  # of the vehicle's velocity behind its command
 SLOWEST = 0.45  # of the cruising speed, on a path that touches
-ROOMY_M = 0.45  # of clearance, past which it speeds up
-YAW_GAIN = 2.0  # rad/s for each radian off
+CLOSE_M, ROOMY_M = 0.3, 0.45  # of clearance: under one it slows down, and over the other it speeds up
+# Each direction is also tried at this share of the speed. Its price leaves that for when every other flight touches.
+CREEP, CREEP_COST_M = 0.25, 3.0
+YAW_GAIN, GOAL_SHARE, CREEP_TURN = 2.0, 0.3, 1.3  # the gain is in rad/s for each radian off
 CELL_M, MAX_NODES = 0.2, 80_000  # a larger world gets coarser cells, and leaves its details to the short flights
 AROUND_M = 1.5
 PAD = 1.5  # cells: the outermost nodes are a fence
@@ -64,32 +66,41 @@ class Planner:
 
     def advise(self, directions_b: Tensor, pos: Array, quat: Array, vel_w: Array) -> Advice:
         """Scores unit directions (K, 3), given in the body frame, for a vehicle in each world."""
-        worlds, cruise, device = self._worlds, self._cruise, self._worlds.device
+        cruise, device = self._cruise, self._worlds.device
         self._plan()
         pos, quat, vel_w = (upload(each, device, torch.float64).contiguous() for each in (pos, quat, vel_w))
         axes = rotation(quat).float()
         yaw, up_b = heading(axes), axes[:, 2]
         directions_h = upload(directions_b, device) @ body_axes_h(up_b)
-        pace = vel_w.float().norm(dim=-1).clamp(cruise, self._fastest)  # of the short flights
+        pace = vel_w.float().norm(dim=-1).clamp(cruise, self._fastest)
         commands_w = pace[:, None, None] * to_heading(directions_h, -yaw)
-        offset = (upload(worlds.goal, device) - pos).float()
-        horizon = (offset.norm(dim=-1) / pace).clamp(0.1, HORIZON_S)  # stop at the goal
-        # An item is a bundle of one vehicle's directions: all of them on the CPU, to vectorise, and one on CUDA.
-        commands_w = commands_w.reshape(-1, 1 if on_cuda(device) else len(directions_b), 3).mT.contiguous()
-        results = commands_w.new_empty(3, len(commands_w), commands_w.shape[2])
-        scenes, grids = (worlds.device_tables, worlds.time_s, worlds.bounds), (self._fields, self._shapes, self._places)
-        vehicles, points = (pos, vel_w, horizon, self._radius), torch.empty_like(commands_w)
-        _score(device, len(commands_w), scenes, grids, vehicles, commands_w, points, results)
-        cost, clearance, _ = results.view(3, len(pos), -1)
+        offset = (upload(self._worlds.goal, device) - pos).float()
+        vehicles = pos, vel_w, (offset.norm(dim=-1) / pace).clamp(0.1, HORIZON_S), self._radius  # stop at the goal
+        cost, clearance = self._flown(vehicles, commands_w)
+        creeping_cost, creeping_clearance = self._flown(vehicles, CREEP * commands_w)
+        creeps, cost = creeping_cost + CREEP_COST_M < cost, cost.minimum(creeping_cost + CREEP_COST_M)
 
         offset_h = to_heading(offset[:, None], yaw)
-        bearing = torch.atan2(offset_h[..., 1], offset_h[..., 0])
-        caution = (SLOWEST + (1 - SLOWEST) * clearance / 0.3).clamp(SLOWEST, 1.0)
+        bearing, aside = torch.atan2(offset_h[..., 1], offset_h[..., 0]), directions_h[..., 1].clamp(-1, 1).asin()
+        caution = (SLOWEST + (1 - SLOWEST) * clearance / CLOSE_M).clamp(SLOWEST, 1.0)
         haste = ((clearance - ROOMY_M) / (float(MARGIN_M) - ROOMY_M)).clamp(0, 1) * (self._fastest - cruise)
         turning = (0.5 + 1.5 * bearing.cos()).clamp(0.1, 1.0)  # a goal that was missed is behind
-        # Look halfway between the goal and the way that it flies.
-        yaw_rate = YAW_GAIN / 2 * (bearing + directions_h[..., 1].clamp(-1, 1).asin())
-        return Advice(cost - cost.amin(1, keepdim=True), (cruise * caution + haste) * turning, yaw_rate)
+        creep = CREEP * cruise * (creeping_clearance / CLOSE_M).clamp(0, 1)
+        speed = torch.where(creeps, creep, (cruise * caution + haste) * turning)
+        # It looks between the way that it flies and the goal. Cornered, it turns to find the way on.
+        yaw_rate = YAW_GAIN * torch.where(creeps, CREEP_TURN * aside, torch.lerp(aside, bearing, GOAL_SHARE))
+        return Advice(cost - cost.amin(1, keepdim=True), speed, yaw_rate)
+
+    def _flown(self, vehicles: tuple[Tensor, Tensor, Tensor, Real], commands_w: Tensor) -> tuple[Tensor, Tensor]:
+        """The cost and the least clearance (N, K) of a short flight under each command (N, K, 3)."""
+        worlds, device, (count, directions, _) = self._worlds, self._worlds.device, commands_w.shape
+        # An item is a bundle of one vehicle's directions: all of them on the CPU, to vectorise, and one on CUDA.
+        bundles = commands_w.reshape(-1, 1 if on_cuda(device) else directions, 3).mT.contiguous()
+        results = bundles.new_empty(3, len(bundles), bundles.shape[2])
+        scenes, grids = (worlds.device_tables, worlds.time_s, worlds.bounds), (self._fields, self._shapes, self._places)
+        _score(device, len(bundles), scenes, grids, vehicles, bundles, torch.empty_like(bundles), results)
+        cost, clearance, _ = results.view(3, count, directions)
+        return cost, clearance
 
     def _plan(self) -> None:
         worlds = self._worlds

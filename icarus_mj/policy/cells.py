@@ -8,6 +8,7 @@ about an obstacle in one place thus holds in every other, which is why minutes o
 import torch
 from torch import Tensor, nn
 
+from icarus_mj.env import EnvConfig
 from icarus_mj.policy import edges, parallax
 from icarus_mj.policy.actor import Actor, Output, PolicyConfig
 from icarus_mj.policy.heads import CELL, Head, Mixture, Steering, cell_rays, to_body
@@ -85,14 +86,15 @@ class CellNetwork(Actor):
 class CellActor(CellNetwork):
     """Steers through clutter. `limits` (3, A) are the lowest action, the highest, and the one that hovers."""
 
-    def __init__(self, cfg: PolicyConfig, camera: CameraConfig, action: str, limits: Tensor, states: int) -> None:
+    def __init__(self, cfg: PolicyConfig, env: EnvConfig, limits: Tensor, states: int) -> None:
+        camera = env.camera
         known = states + parallax.POSITION.start * cfg.parallax  # where it is, and which way is north, tell nothing
         super().__init__(cfg, camera, states, known, 1 + limits.shape[1] + PARTS**2, parallax.CHANNELS * cfg.parallax)
         self._known, self.parallax = known, parallax.Parallax(camera) if cfg.parallax else None
         self.past = self.parallax.past if self.parallax else 0
-        steers = action.startswith("velocity")
+        steers = env.action.startswith("velocity")
         self.mirrors = steers and camera.symmetric
-        self.head = Steering(limits, cfg.log_std, camera) if steers else Head(limits, cfg.log_std)
+        self.head = Steering(limits, cfg.log_std, camera, env.control_hz) if steers else Head(limits, cfg.log_std)
 
     def perceive(self, image: Tensor, state: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         shifts, past = self._shifts(image, state, past)

@@ -64,7 +64,7 @@ class Policy:
 def build_actor(policy: PolicyConfig, cfg: EnvConfig, limits: Tensor, states: int) -> Actor:
     """`limits` (3, A) are the lowest action, the highest, and the one that hovers. `states` is the state's length."""
     if policy.network == "cells":
-        return CellActor(policy, cfg.camera, cfg.action, limits, states)
+        return CellActor(policy, cfg, limits, states)
     if policy.network == "finder":
         return FinderActor(policy, cfg.camera, limits, states)
     return DenseActor(policy, cfg.camera if cfg.images else None, limits, states, cfg.image_channels)

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.frames import body_axes_h
-from icarus_mj.tasks.observations import UP_B
+from icarus_mj.tasks.observations import LAST_ACTION, UP_B
 
 CELL = 8  # pixels a side
 
@@ -103,9 +103,12 @@ class Steering(Head):
 
     rays: Tensor
     SPEED_M_S, SPEED_UNIT, YAW_UNIT, OFFSET_UNIT = 2.5, 0.6, 0.6, 0.4  # the offset's unit is in cells
+    SMOOTHING_S = 0.07  # of the commands. Without it, doubts between two ways shake the vehicle and its camera.
+    RESOLVE = 5.0  # without exploration, cells gain so much log weight times their cosine to the last command
 
-    def __init__(self, limits: Tensor, log_std: float, camera: CameraConfig) -> None:
+    def __init__(self, limits: Tensor, log_std: float, camera: CameraConfig, control_hz: int) -> None:
         super().__init__(limits, log_std)
+        self._kept = math.exp(-1 / (control_hz * self.SMOOTHING_S))
         self.register_buffer("rays", cell_rays(camera).flatten(0, 1), persistent=False)
         self._camera, self._offset_unit = camera, self.OFFSET_UNIT * CELL * float(camera.optics[1])
 
@@ -114,13 +117,15 @@ class Steering(Head):
 
     def likeliest_action(self, policy: Mixture, state: Tensor) -> Tensor:
         """The mean over the likeliest cell and its eight neighbours, which flies more smoothly than it alone."""
-        best = policy.log_weights.argmax(1)
+        last_b = body_axes_h(state[:, UP_B]) @ nn.functional.normalize(self._last(state)[:, :3], dim=1)[..., None]
+        logits = policy.log_weights + self.RESOLVE * last_b[..., 0] @ to_body(self.rays, self._camera).T
+        best = logits.argmax(1)
         offsets = self.rays[:, 1:] - self.rays[best, None, 1:]
         cells, columns = torch.arange(len(self.rays), device=best.device), self._camera.width // CELL
         places = torch.stack([cells // columns, cells % columns], 1)
         near = (places - places[best, None]).abs().amax(2) <= 1
         values = policy.means + nn.functional.pad(offsets / self._offset_unit, (0, policy.means.shape[2] - 2))
-        weights = policy.log_weights.masked_fill(~near, -torch.inf).softmax(1)
+        weights = logits.masked_fill(~near, -torch.inf).softmax(1)
         return self.action(Choice(best, (weights[..., None] * values).sum(1)), state)
 
     def values_for(self, offset: Tensor, speed: Tensor, yaw_rate: Tensor) -> Tensor:
@@ -133,4 +138,7 @@ class Steering(Head):
         ray = self.rays[choice.component] + nn.functional.pad(self._offset_unit * values[:, :2], (1, 0))
         ray_h = (to_body(ray, self._camera)[:, :, None] * body_axes_h(state[:, UP_B])).sum(1)
         speed = (self.SPEED_M_S + self.SPEED_UNIT * values[:, 2:3]).clamp(min=0)
-        return torch.cat([speed * ray_h, self.YAW_UNIT * values[:, 3:]], 1)
+        return torch.cat([speed * ray_h, self.YAW_UNIT * values[:, 3:]], 1).lerp(self._last(state), self._kept)
+
+    def _last(self, state: Tensor) -> Tensor:
+        return state[:, LAST_ACTION][:, : len(self.log_std)]

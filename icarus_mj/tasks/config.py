@@ -57,7 +57,7 @@ class TaskConfig:
     observations: list[str] = field(default_factory=list)  # the terms of `state`; none means the task's own
     rewards: dict[str, float] = field(default_factory=dict)  # weights, over the task's own; 0 turns a term off
     look_ahead: int = field(default=2, metadata={"min": 1, "max": MAX_LOOK_AHEAD})  # gates that `gates` tells of
-    cruise_m_s: float = field(default=2.35, metadata={"above": 0})  # flying faster earns no more progress
+    cruise_m_s: float = field(default=3.4, metadata={"above": 0})  # flying faster earns no more progress
     margin_m: float = field(default=0.35, metadata={"above": 0})  # the clearance where `proximity` and `spheres` begin
     spike_g: float = field(default=1.5, metadata={"min": 0})  # the thrust over weight at which `thrust_spike` begins
     calm_m_s: float = field(default=0.0, metadata={"min": 0})  # the speed at which `wind` begins

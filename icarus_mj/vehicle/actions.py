@@ -28,6 +28,8 @@ class ActionConfig:
     max_speed_m_s: float = field(default=10.0, metadata={"above": 0, "max": 100})  # each of vx and vy
     max_climb_m_s: float = field(default=4.0, metadata={"above": 0, "max": 100})
     max_tilt_deg: float = field(default=40.0, metadata={"min": 1, "max": 80})
+    # Under velocity commands. Rotors cannot pull down, so tilting hard after jittery ones would make it climb.
+    max_tilt_rate_rad_s: float = field(default=3.5, metadata={"above": 0})
 
 
 def action_range(cfg: ActionConfig, airframe: Airframe) -> NDArray[np.float64]:

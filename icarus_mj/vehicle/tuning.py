@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from icarus_mj.vehicle.actions import MODES, VELOCITY, ActionConfig
 from icarus_mj.vehicle.airframe import Airframe
 from icarus_mj.vehicle.algebra import plain
 from icarus_mj.vehicle.motors import settled_share
@@ -24,8 +25,9 @@ def as_record(fields: Mapping[str, ArrayLike]) -> NDArray[np.void]:
     return np.array([tuple(fields.values())], record)
 
 
-def tune(airframe: Airframe, dt_s: float, max_tilt_rad: float) -> NDArray[np.void]:
+def tune(airframe: Airframe, dt_s: float, cfg: ActionConfig) -> NDArray[np.void]:
     """The record for the functions of `control`, `mixer` and `autopilot`."""
+    max_tilt_rad = math.radians(cfg.max_tilt_deg)
     unmix = np.linalg.inv(airframe.allocation)
     thrust_per_accel = unmix[:, 1:] @ airframe.inertia_b  # (4, 3), N per rad/s²
     hover = airframe.hover_thrust_n
@@ -42,13 +44,14 @@ def tune(airframe: Airframe, dt_s: float, max_tilt_rad: float) -> NDArray[np.voi
     tilt_gain = rate_gain / TILT_SPACING
     velocity_gain = min(tilt_gain / VELOCITY_SPACING, MAX_VELOCITY_GAIN)
     climb_gain = min(tilt_gain, MAX_VELOCITY_GAIN)  # needs no tilt, so waits for the motors alone
+    tilt_rate = cfg.max_tilt_rate_rad_s if MODES[cfg.action][0] == VELOCITY else math.inf
     settled = plain(settled_share)
     fields: dict[str, ArrayLike] = {
         "dt_s": dt_s,
         "mass_kg": airframe.mass_kg,
         "max_thrust_n": airframe.max_thrust_n,
         "max_accel": airframe.max_accel_m_s2,
-        "max_rate": airframe.max_rate_rad_s,
+        "max_rate": np.minimum(airframe.max_rate_rad_s, [tilt_rate, tilt_rate, math.inf]),
         "max_yaw_accel": 0.7 * authority[2],  # the rest is kept for tilting
         "tan_tilt": math.tan(max_tilt_rad),
         "lift": airframe.allocation[0] / airframe.mass_kg,  # (4,) m/s² per N

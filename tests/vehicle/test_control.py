@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from icarus_mj.config import load_config
 from icarus_mj.physics.fleet import FleetConfig
+from icarus_mj.vehicle.actions import ActionConfig
 from icarus_mj.vehicle.algebra import plain
 from icarus_mj.vehicle.autopilot import autopilot, fresh_memory
 from icarus_mj.vehicle.load import airframe_names, load_airframe
@@ -29,7 +30,7 @@ def angles(quat):
 
 
 def tuned(name="kingfisher"):
-    record = tune(load_airframe(name), 0.01, 0.7)
+    record = tune(load_airframe(name), 0.01, ActionConfig(action="rates"))
     return SimpleNamespace(**{key: record[key][0] for key in record.dtype.names})
 
 
@@ -54,6 +55,13 @@ def test_velocity_is_in_the_heading_frame_and_quick():
     vel_w = record(fleet, [1, 0.5, -0.5, 0], 30, ["vel_w"])["vel_w"]
     assert 0.2 <= np.argmax(vel_w[:, :, 1].mean(axis=1) > 0.632) / 20 <= 0.3
     np.testing.assert_allclose(vel_w[-1], np.tile([-0.5, 1, -0.5], (32, 1)), atol=0.12)
+
+
+def test_jittery_velocity_commands_do_not_make_it_climb():
+    fleet, random = launch(config(), 32, 5.0), np.random.default_rng(0)
+    for _ in range(60):
+        fleet.step(random.normal(size=(32, 4)) * [1, 1, 0, 0] + [2, 0, -0.5, 0])
+    assert fleet.vel_w[:, 2].mean() == pytest.approx(-0.5, abs=0.12)
 
 
 def test_steady_wind_is_rejected_within_a_second():
