@@ -16,7 +16,6 @@ from icarus_mj.config import load_config
 from icarus_mj.env import Env, EnvConfig, Observation
 from icarus_mj.errors import InputError
 from icarus_mj.flights import Controller, Pilot, Privileged
-from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.file import INTERFACE, TASK_INTERFACE, Policy, load_policy
 
 BASELINES = {"straight": baselines.straight, "planner": baselines.planner}
@@ -50,22 +49,11 @@ def load_pilot(word: str) -> Entrant:
     if word.lower().endswith(".onnx"):
         return _exported(word)
     policy = load_policy(word)
-    return Entrant(word, _sparing(policy.actor), policy.env_config, policy.path, policy.env_config().task.name)
-
-
-def _sparing(actor: Actor) -> Controller:
-    """Leaves out idle rows, unless the network keeps a memory for each."""
 
     def act(obs: Observation) -> Tensor:
-        actor.to(obs["state"].device)
-        if actor.memory_size or not obs["idle"].any():
-            return actor.act(obs)
-        busy = ~obs["idle"]
-        actions = actor.act({name: rows[busy] for name, rows in obs.items()})
-        return actions.new_zeros(len(busy), actions.shape[1]).index_put_((busy,), actions)
+        return policy.actor.to(obs["state"].device).act(obs)
 
-    act.actor = actor  # type: ignore[attr-defined]  # a film shows where it looks
-    return act
+    return Entrant(word, act, policy.env_config, policy.path, policy.env_config().task.name)
 
 
 def _exported(word: str) -> Entrant:

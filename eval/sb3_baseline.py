@@ -19,7 +19,9 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 
 from eval.peers import add_camera, fastest_opengl
 from eval.timing import rate
-from icarus_mj.policy.actor import Actor
+from icarus_mj.physics.engine import CLOCK
+from icarus_mj.policy import edges
+from icarus_mj.policy.cells import CellActor
 from icarus_mj.policy.file import load_policy
 from train.objective import PpoConfig
 
@@ -35,7 +37,7 @@ class BallEnv(gymnasium.Env):
         ball.add_freejoint()
         ball.add_geom(size=[0.19, 0, 0], mass=1.0, group=3)
         add_camera(ball)
-        self._model = spec.compile()
+        self._model, CLOCK.value = spec.compile(), None  # we do not pay for MuJoCo's profiling clock either
         self._data, self._draw = mujoco.MjData(self._model), fastest_opengl(self._model, SIDE, SIDE)
         self._states, image = states, spaces.Box(0, 255, (SIDE, SIDE, 3), np.uint8)
         self.observation_space = (
@@ -61,17 +63,20 @@ class BallEnv(gymnasium.Env):
 
 
 class OurNetwork(BaseFeaturesExtractor):
-    def __init__(self, space: spaces.Dict, actor: Actor) -> None:
+    def __init__(self, space: spaces.Dict, actor: CellActor) -> None:
         super().__init__(space, features_dim=actor.head.log_std.numel())
         self.actor = actor
 
     def forward(self, obs: dict[str, torch.Tensor]) -> torch.Tensor:
-        seen = self.actor.glance(obs["image"].permute(0, 2, 3, 1).contiguous(), obs["state"])
+        """Parallax is left at zero, which costs nothing: here it would be worked out again in every epoch."""
+        image = obs["image"].permute(0, 2, 3, 1).contiguous()
+        seen = torch.nn.functional.pad(self.actor.edges(image), (0, self.actor.stem.in_channels - edges.CHANNELS))
         policy = self.actor(seen, obs["state"]).policy
         return (policy.log_weights.exp()[..., None] * policy.means).sum(1)
 
 
 def steps_per_s(network: str, path: str) -> float:
+    torch.distributions.Distribution.set_default_validate_args(False)
     actor = load_policy().actor
     states = len(actor.normalizer.mean) if network == "equal" else 0
     envs = SubprocVecEnv([partial(BallEnv, path, states)] * ENVS, start_method="fork")

@@ -10,6 +10,7 @@ import yaml
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
+from eval.scoring import score
 from icarus_mj import Env, EnvConfig, load_config
 from icarus_mj.paths import ROOT
 from icarus_mj.scene import generators
@@ -52,6 +53,12 @@ def test_own_terms_reach_training_and_evaluation(tmp_path, forgetful):
     assert set((env.fleet.draws["dynamics.mass"] - env.fleet.airframe.mass_kg).round(6)) == {0, 0.2}
     assert {scene.name for scene in env.worlds.scenes.values()} == {"pillars"}
     assert env.step(env.last_action).terms["sinking"].min() < 0
+
+
+def test_a_paced_navigator_flies_faster():
+    pilots = ["navigator", f"{ROOT / 'examples' / 'paced.py'}:x1_5"]
+    speeds = [score([pilot], ["spheres-easy/0-1"], seeds=1, winds=[0], renderer="fast") for pilot in pilots]
+    assert speeds[1]["speed_m_s"] > 1.3 * speeds[0]["speed_m_s"]
 
 
 def test_the_composer_task_takes_off_and_reaches_its_target_in_wind():

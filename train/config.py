@@ -53,10 +53,14 @@ class TrainConfig(EnvConfig):
                 "policy.network=cells needs images and navigation's observations; use policy.network=dense"
             )
         if network == "cells":  # so that a saved config names them, and may be given another `parallax`
-            rest = [name for name in self.task.observations if name not in ODOMETRY]
+            terms = self.task.observations
+            rest = terms[: -len(ODOMETRY)] if terms[-len(ODOMETRY) :] == ODOMETRY else terms
             self.task.observations = rest + ODOMETRY * self.policy.parallax
         if network != "dense" and self.camera_input != "rgb":
             raise ValueError(f"camera_input={self.camera_input} needs policy.network=dense")
+        for name in ("critic_encoder", "critic_pooling"):
+            if self.ppo.critic != "separate" and getattr(self.ppo, name) != getattr(PpoConfig, name):
+                raise ValueError(f"ppo.{name} needs ppo.critic=separate")
         if network != "dense" and self.ppo.critic == "shared":
             raise ValueError("ppo.critic=shared needs policy.network=dense")
         for name in [] if self.images else sorted({"depth", "goal"} & set(self.policy.auxiliary)):

@@ -13,7 +13,9 @@ from torch import Tensor, nn
 from icarus_mj.deploy.exported import FORMAT, KEY
 from icarus_mj.deploy.lens import simulated
 from icarus_mj.env import Env, EnvConfig, Observation
+from icarus_mj.policy.cells import CellActor
 from icarus_mj.policy.file import Policy
+from icarus_mj.policy.parallax import PERIOD_M, POSITION
 from icarus_mj.tasks.config import MAX_LOOK_AHEAD
 from icarus_mj.tasks.observations import Sensed, state
 from icarus_mj.tasks.race import RUN_OUT_M
@@ -73,6 +75,7 @@ class Whole(nn.Module):
         self.example["image"] = (255 * self.example["image"]).byte()
         self.example["attitude"] = nn.functional.normalize(self.example["attitude"])
         self.example |= {name: self.example[name].double() for name in PLACES}
+        self._odometry = isinstance(self.actor, CellActor) and self.actor.cfg.parallax
         self._any_origin = not any(self._differs(self.example, origin) for origin in (FAR, -FAR))
         self.names = [name for name in INPUTS if self._uses(name)]
 
@@ -81,6 +84,8 @@ class Whole(nn.Module):
         inputs |= zip(self.names, values, strict=True)
         # Single precision is too coarse far from the origin, and runtimes have few operators in double.
         origin = inputs["position"] * self._any_origin
+        if self._odometry:  # which needs the origin to stay put
+            origin = ((origin.float() / PERIOD_M).round() * PERIOD_M).double()
         known = self._state(inputs, origin, torch.float32)
         action, memory = self.actor.decide(inputs["image"], known, inputs["memory"])
         return (action, memory) if "memory" in self.names else (action,)
@@ -97,7 +102,8 @@ class Whole(nn.Module):
     def _differs(self, inputs: dict[str, Tensor], origin: float = 0.0) -> bool:
         at = self.example["position"].new_full((1, 3), origin)
         usual, other = self._state(self.example, 0 * at, torch.float64), self._state(inputs, at, torch.float64)
-        return not torch.allclose(usual, other, rtol=0, atol=1e-7)
+        compared = slice(POSITION.start if origin and self._odometry else None)
+        return not torch.allclose(usual[:, compared], other[:, compared], rtol=0, atol=1e-7)
 
     def _uses(self, name: str) -> bool:
         if name in ("image", "memory"):

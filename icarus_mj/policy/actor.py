@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from icarus_mj.env import Observation
+from icarus_mj.errors import InputError
 from icarus_mj.policy.heads import Head, Mixture
 from icarus_mj.policy.normalizer import Normalizer
 
@@ -115,16 +116,26 @@ class Actor(nn.Module):
 
     @torch.no_grad()
     def act(self, obs: Observation) -> Tensor:
-        """`decide` for the next observation of the same worlds, in batches of one size, since size changes rounding."""
-        device, count, decided = self.head.limits.device, len(obs["state"]), []
+        """`decide` for the next observation of the same worlds, in batches of one size, since size changes rounding.
+
+        Rows that are marked "idle" are left out, and get zeros.
+        """
+        device, count = self.head.limits.device, len(obs["state"])
+        if (given := obs["state"].shape[1]) != (own := len(self.normalizer.mean)):
+            raise InputError(f"the state has {given} numbers, not {own}; make the Env from the policy's env_config()")
         inputs = [torch.as_tensor(each, device=device) for each in (image_of(obs), obs["state"])]
-        memory = inputs[1].new_zeros(count, self.memory_size)
+        memory, actions = (
+            inputs[1].new_zeros(count, self.memory_size),
+            inputs[1].new_zeros(count, len(self.head.log_std)),
+        )
         if self.memory_size and len(self._carried) == count:
             memory = self._carried * ~torch.as_tensor(obs["first"], device=device)[:, None]
-        for begin in range(0, count, self.batch):
-            rows = torch.arange(begin, begin + self.batch, device=device).clamp(max=count - 1)
-            decided.append(self.decide(*(each.index_select(0, rows) for each in (*inputs, memory))))
-        actions, self._carried = (torch.cat(parts)[:count] for parts in zip(*decided, strict=True))
+        busy = (~obs["idle"]).nonzero()[:, 0].to(device) if "idle" in obs else torch.arange(count, device=device)
+        for rows in busy.split(self.batch) if len(busy) else ():
+            padded = torch.cat([rows, rows[-1:].expand(self.batch - len(rows))])
+            decided = self.decide(*(each.index_select(0, padded) for each in (*inputs, memory)))
+            actions[rows], memory[rows] = (part[: len(rows)] for part in decided)
+        self._carried = memory
         return actions
 
 

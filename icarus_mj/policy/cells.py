@@ -15,6 +15,7 @@ from icarus_mj.policy.heads import CELL, Head, Mixture, Steering, cell_rays, to_
 from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
 from icarus_mj.rendering import nearness
 from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
 from icarus_mj.tasks.frames import body_axes_h
 from icarus_mj.tasks.observations import GOAL_H, UP_B, VEL_H
 
@@ -93,7 +94,8 @@ class CellActor(CellNetwork):
         self._known, self.parallax = known, parallax.Parallax(camera) if cfg.parallax else None
         self.past = self.parallax.past if self.parallax else 0
         steers = env.action.startswith("velocity")
-        self.mirrors = steers and camera.symmetric
+        usual = DEFAULT_OBSERVATIONS["navigate"] + parallax.ODOMETRY * cfg.parallax  # others have no known mirror image
+        self.mirrors = steers and camera.symmetric and env.task.observations == usual
         self.head = Steering(limits, cfg.log_std, camera, env.control_hz) if steers else Head(limits, cfg.log_std)
 
     def perceive(self, image: Tensor, state: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:

@@ -8,6 +8,7 @@ DARK = 6.0  # added to every level before the logarithm, so that noise in the da
 MIDDLE = 64.0  # the level whose logarithm is 0: small terms lose less to rounding
 BRIGHTNESS_GAIN, HUE_GAIN, LEVEL_GAIN = 2.5, 8.0, 0.8
 LIFT = 128.0  # keeps levels positive, so that only slopes lose their sign
+LATENCY_S = 0.025  # the usual age of an image
 UNIT, TYPICAL_EDGE, MOST = 30, 32, 127
 
 

@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 from icarus_mj.policy.actor import Output, PolicyConfig
 from icarus_mj.policy.cells import GEOMETRY, CellNetwork
 from icarus_mj.policy.dense import DenseActor
+from icarus_mj.policy.edges import LATENCY_S
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.observations import RATE_B, UP_B, gate_vectors
 
@@ -24,7 +25,6 @@ NEIGHBOUR_COS = 0.92  # cells within 23° of the likeliest have a say
 # Between these odds that the gate is among them, the guess gives way to one level ahead. Else a gate that is lost
 # would stay put in the image as the vehicle banked towards it.
 DOUBTFUL, SURE, AHEAD_M = 0.55, 0.85, 6.0
-LATENCY_S = 0.025  # the usual age of an image
 
 
 class FinderActor(CellNetwork):

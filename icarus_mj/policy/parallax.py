@@ -4,11 +4,13 @@ The vehicle knows how it has moved since then. So for each of a few depths, it c
 would have been, and how well the colours agree. That cue to depth holds under any texture, light or renderer.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from icarus_mj.policy.edges import DARK, MOST
+from icarus_mj.policy.edges import DARK, LATENCY_S, MOST
 from icarus_mj.policy.heads import tilt
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.frames import rotation
@@ -18,9 +20,11 @@ ODOMETRY = ["position", "attitude"]  # the state must end with these terms. Only
 POSITION, ATTITUDE = slice(-7, -4), slice(-4, None)
 INVERSE_DEPTHS = (0.06, 0.23, 0.42, 0.66, 1.0)  # 1/m. Over the usual baseline, they shift the image in even steps.
 CHANNELS = len(INVERSE_DEPTHS)
-KEY_M = 0.3  # between kept images. The older of the last two is used, so the baseline is up to about twice this.
-LATENCY_S = 0.025  # the usual age of an image
-POSE = 12  # the camera's position and axes
+KEY_M, KEY_RAD = 0.3, 0.25  # of travel or of turning between kept images. The older of the last two is used.
+JUMP_M = 2.0  # in one step means that the estimator has started afresh
+PERIOD_M = 1024.0  # positions count but for multiples of this, so an export can keep them small
+POSE, AHEAD = 12, slice(3, 12, 3)  # the camera's position and axes, and the first of those
+SAMPLE = 8  # every so many rows and columns tell whether an image is the last one again
 NOISE, GAIN = 0.12, 70.0  # the summed difference of logarithms that a perfect match has; levels for a ratio of e
 BEHIND = 0.05
 
@@ -39,7 +43,8 @@ class Parallax(nn.Module):
         super().__init__()
         self._camera, self._shape = camera, (3, camera.height // 2, camera.width // 2)
         self._key = POSE + 3 * self._shape[1] * self._shape[2]
-        self.past = 2 * self._key  # the older kept image, then the newer; each after its pose
+        self._sample = 3 * (camera.height // SAMPLE) * (camera.width // SAMPLE)
+        self.past = 2 * self._key + POSE + self._sample  # two kept images, each after its pose; and the last step's
         optics, size = torch.from_numpy(camera.optics), torch.tensor([camera.width, camera.height])
         for name, value in {
             "rays": torch.from_numpy(camera.rays(2)).flatten(0, 1).T.contiguous(),
@@ -53,11 +58,16 @@ class Parallax(nn.Module):
 
     def forward(self, image: Tensor, state: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         """And the next history. At an episode's first step, there is nothing to compare with, and features are 0."""
-        now, older, newer = self.key(image, state), past[:, : self._key], past[:, self._key :]
-        first = (newer[:, 3:POSE] == 0).all(1, keepdim=True)
-        moved = first | ((now[:, :3] - newer[:, :3]).square().sum(1, keepdim=True) >= KEY_M**2)
-        older = torch.where(first, now, torch.where(moved, newer, older))
-        return self.compare(now, older), torch.cat([older, torch.where(moved, now, newer)], 1)
+        older, newer, last, last_sample = past.split([self._key, self._key, POSE, self._sample], 1)
+        now, sample = self.key(image, state), image[:, ::SAMPLE, ::SAMPLE].flatten(1).float()
+        first = (last == 0).all(1, keepdim=True) | (_travel(now, last).square().sum(1, keepdim=True) > JUMP_M**2)
+        # A real camera may have no new image yet. The old one was taken from where it was first seen.
+        pose = torch.where((sample == last_sample).all(1, keepdim=True) & ~first, last, now[:, :POSE])
+        now = torch.cat([pose, now[:, POSE:]], 1)
+        turned = (now[:, AHEAD] * newer[:, AHEAD]).sum(1, keepdim=True) < math.cos(KEY_RAD)
+        due = first | turned | (_travel(now, newer).square().sum(1, keepdim=True) >= KEY_M**2)
+        older = torch.where(first, now, torch.where(due, newer, older))
+        return self.compare(now, older), torch.cat([older, torch.where(due, now, newer), pose, sample], 1)
 
     def key(self, image: Tensor, state: Tensor) -> Tensor:
         """What is kept of a step: the camera's pose as the image was taken, and its log levels at half the size."""
@@ -71,7 +81,7 @@ class Parallax(nn.Module):
 
     def compare(self, now: Tensor, then: Tensor) -> Tensor:
         axes, axes_then = (key[:, 3:POSE].unflatten(1, (3, 3)) for key in (now, then))
-        travel = axes_then.mT @ (now[:, :3] - then[:, :3])[:, :, None]
+        travel = axes_then.mT @ _travel(now, then)[:, :, None]
         points = (axes_then.mT @ axes @ self.rays)[:, :, None] + self.inverse_depths * travel[..., None]
         places = self._places(points)  # (N, 2, depths, pixels)
         levels = then[:, POSE:].unflatten(1, self._shape)
@@ -98,3 +108,8 @@ class Parallax(nn.Module):
         grid = pixels.unflatten(2, self._shape[1:])
         rows = grid[:, :, ::2] + grid[:, :, 1::2]
         return rows[..., ::2] + rows[..., 1::2]
+
+
+def _travel(now: Tensor, then: Tensor) -> Tensor:
+    apart = now[:, :3] - then[:, :3]
+    return apart - PERIOD_M * (apart / PERIOD_M).round()

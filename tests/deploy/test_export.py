@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -12,6 +13,7 @@ from icarus_mj.episodes import Trial, assigned
 from icarus_mj.paths import ROOT
 from icarus_mj.policy.actor import PolicyConfig
 from icarus_mj.policy.file import SHIPPED, build_actor
+from icarus_mj.policy.parallax import PERIOD_M
 from icarus_mj.tasks.config import OBSERVATIONS
 
 
@@ -41,7 +43,16 @@ def test_the_file_takes_only_what_the_policy_uses_and_describes_it(exported, unt
     assert list(Exported(exported(untrained)).inputs) == ["image", "accelerometer", "gyro", "last_action", "memory"]
     path = exported("navigator")
     about = Exported(path).about
-    assert list(about["inputs"]) == ["image", "position", "attitude", "velocity", "rates", "goal", "last_action"]
+    assert list(about["inputs"]) == [
+        "image",
+        "position",
+        "attitude",
+        "velocity",
+        "rates",
+        "goal",
+        "last_action",
+        "memory",
+    ]
     assert list(about["inputs"]) == [entry.name for entry in onnx.load(path).graph.input]
     assert about["inputs"]["velocity"].items() >= {"shape": [1, 3], "unit": "m/s", "frame": "world"}.items()
     assert about["camera"]["intrinsics"] == pytest.approx([32, 32, 31.5, 31.5])
@@ -55,7 +66,7 @@ def test_a_racer_that_finds_gates_in_its_image_asks_for_neither_gates_nor_positi
     pilot = load_policy("racer-pilot")
     terms = "task.observations=[body_velocity,up,rates,accelerometer]"
     cfg = load_config(EnvConfig, pilot.interface, overrides=["images=true", terms])
-    finder = pilot._replace(actor=build_actor(PolicyConfig("finder"), cfg, pilot.actor.head.limits, 12))
+    finder = replace(pilot, actor=build_actor(PolicyConfig("finder"), cfg, pilot.actor.head.limits, 12))
     motion = ["attitude", "velocity", "rates", "accelerometer"]
     assert Whole(finder, cfg).names == ["image", *motion]
     assert Whole(pilot, pilot.env_config()).names == ["position", *motion, "gates"]
@@ -64,8 +75,14 @@ def test_a_racer_that_finds_gates_in_its_image_asks_for_neither_gates_nor_positi
 def test_the_origin_may_be_far_away(exported):
     model = Exported(exported("navigator"))
     inputs = {name: np.full(entry["shape"][1:], 0.5) for name, entry in model.inputs.items()}
-    near, far = (model.step(inputs | {"position": [x, 0, 0], "goal": [x + 1.23, 0.1, 0]})[0] for x in (0, 5e6))
-    np.testing.assert_allclose(near, far, atol=1e-5)
+    images, actions = np.random.default_rng(0).integers(256, size=(2, 64, 64, 3)), []
+    for origin in (0, 5e6, 5000 * PERIOD_M + PERIOD_M / 2):  # the last is where the graph's own origin moves
+        carried = model.first()
+        for x, image in zip((origin - 0.2, origin + 0.2), images, strict=True):
+            places = {"position": [x, 0, 0], "goal": [origin + 1.23, 0.1, 0], "image": image}
+            action, carried["memory"] = model.step(inputs | places | carried)
+        actions.append(action)
+    np.testing.assert_allclose(actions[1:], [actions[0]] * 2, atol=2e-3)
 
 
 def test_a_users_term_may_depend_on_where_the_vehicle_is(monkeypatch):

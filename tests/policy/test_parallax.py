@@ -56,3 +56,19 @@ def test_it_compares_with_an_image_from_at_least_the_baseline_back():
         features, past = layer(*now, past)
         assert torch.equal(features, layer.compare(layer.key(*now), layer.key(*then)))
         assert (features.abs().max() > 1) == (step > 0)
+
+
+def test_a_repeated_image_keeps_its_pose_and_a_jump_or_a_turn_renews_the_history():
+    layer, rng = Parallax(CameraConfig()), torch.Generator().manual_seed(0)
+    images = torch.randint(256, (3, 1, 64, 64, 3), generator=rng, dtype=torch.uint8)
+    _, past = layer(images[0], state_at((0, 0, 0)), torch.zeros(1, layer.past))
+    features, past = layer(images[1], state_at((0.2, 0, 0)), past)
+    repeated, unchanged = layer(images[1], state_at((0.9, 0, 0)), past)
+    assert torch.equal(repeated, features) and torch.equal(unchanged, past)
+    assert layer(images[2], state_at((5, 0, 0)), past)[0].abs().max() < 1
+
+    turned = [
+        (images[n], state_at((0.2, 0, 0), (np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)))) for n, yaw in ((2, 0.3), (0, 0.6))
+    ]
+    features, _ = layer(*turned[1], layer(*turned[0], past)[1])
+    assert torch.equal(features, layer.compare(layer.key(*turned[1]), layer.key(*turned[0])))

@@ -5,8 +5,9 @@ import torch
 from torch.distributions import Categorical, Normal
 
 from icarus_mj import Env, EnvConfig, InputError, load_policy, storage
-from icarus_mj.policy.heads import Choice, Mixture
+from icarus_mj.policy.heads import Choice, Mixture, Steering
 from icarus_mj.policy.normalizer import Normalizer
+from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.observations import UP_B
 
 
@@ -28,7 +29,7 @@ def test_the_mixture_agrees_with_torch_distributions():
 
 
 def test_a_cell_is_flown_through_whatever_the_tilt():
-    head, state = load_policy().actor.head, torch.zeros(2, 18)
+    head, state = Steering(load_policy().actor.head.limits, 0.0, CameraConfig(), control_hz=1), torch.zeros(2, 18)
     state[:, UP_B] = torch.tensor([[0, 0, 1], [0, 1, 0]])  # level; rolled until the left side is on top
     values = head.values_for(torch.tensor([[0.125, 0.125]] * 2), torch.full((2,), 3**0.5), torch.full((2,), 0.3))
     action = head.action(Choice(torch.tensor([0, 0]), values), state)  # the image's top left corner
@@ -43,10 +44,17 @@ def test_the_normalizer_has_the_moments_of_all_its_batches():
 
 
 def test_actions_do_not_depend_on_the_batch():
-    policy, obs = load_policy(), Env(EnvConfig(num_envs=70)).reset()
-    together = policy(obs)
+    policy = load_policy()
+    env = Env(policy.env_config(["num_envs=70"]))
+    steps = [env.reset(), env.step(torch.ones(70, 4)).obs]
+    together = [policy(obs) for obs in steps][-1]
     for world in (0, 37, 69):
-        assert torch.equal(policy({name: value[world : world + 1] for name, value in obs.items()})[0], together[world])
+        alone = [policy({name: value[world : world + 1] for name, value in obs.items()}) for obs in steps][-1]
+        assert torch.equal(alone[0], together[world])
+    sparing = [policy(obs | {"idle": torch.arange(70) != 37}) for obs in steps][-1]
+    assert torch.equal(sparing[37], together[37]) and not sparing[38:].any()
+    with pytest.raises(InputError, match="env_config"):
+        policy(Env(EnvConfig(num_envs=1)).reset())
 
 
 def test_the_shipped_policy_is_small_and_says_how_it_was_made():
