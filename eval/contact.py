@@ -51,8 +51,8 @@ class Sheet:
         self.scenes: list[Scene] = []
         for name, own in zip(names, keys, strict=True):
             self.scenes += Layouts(dataclasses.replace(cfg.world, mix={name: 1.0}))(own)
-        self._keys = np.concatenate(keys)
-        self._renderer = Renderer(Worlds.of(self.scenes), "photo", cfg.looks, cfg.imaging, SPLIT)
+        self._keys, self._seed = np.concatenate(keys), seed
+        self._renderer = Renderer(Worlds.of(self.scenes), "photo", cfg.looks, cfg.imaging, SPLIT, seed)
 
     def write(self, folder: Path) -> None:
         camera, ids, worlds = self._cfg.camera, np.arange(len(self.scenes)), self._renderer.worlds
@@ -67,7 +67,7 @@ class Sheet:
         sheet = Image.new("RGB", (min(len(ids), COLUMNS) * across + GAP, -(-len(ids) // COLUMNS) * down + GAP), "white")
         for i, scene in enumerate(self.scenes):
             name, left, top = f"{i:02d}-{Path(scene.name).stem}", GAP + i % COLUMNS * across, GAP + i // COLUMNS * down
-            save_map(dressed(scene, self._cfg.looks, SPLIT, self._keys[i]), folder / f"{name}.xml")
+            save_map(dressed(scene, self._cfg.looks, SPLIT, self._keys[i], self._seed), folder / f"{name}.xml")
             view = self._renderer.draw(camera, ids[i : i + 1], motion[i : i + 1], segmentation=False).rgb[0]
             sheet.paste(Image.fromarray(view), (left, top))
             ImageDraw.Draw(sheet).text((left, top + camera.height + 2), name, "black")

@@ -138,7 +138,7 @@ class Env:
 
             self.renderer, self._distance = referee(cfg, self.worlds, self._seen, self.source.split)
         elif cfg.images:
-            self.renderer = Renderer(self._seen, cfg.drawn_quality, cfg.looks, cfg.imaging, self.source.split)
+            self.renderer = Renderer(self._seen, cfg.drawn_quality, cfg.looks, cfg.imaging, self.source.split, cfg.seed)
         self._all = np.arange(cfg.num_envs)
         self.episode = np.zeros(cfg.num_envs, np.int64)  # the number of each world's current episode
         self.steps = np.zeros(cfg.num_envs, np.int64)  # taken in it

@@ -44,7 +44,7 @@ class Teacher:
         self.env.reset()
         self._plain_share, qualities = plain_share, [run.quality, *["fast"] * (plain_share > 0)]
         self._renderers = [
-            Renderer(self.env.worlds, q, run.looks, run.imaging, self.env.source.split) for q in qualities
+            Renderer(self.env.worlds, q, run.looks, run.imaging, self.env.source.split, run.seed) for q in qualities
         ]
         self._shares: list[tuple[Renderer, NDArray[np.int64]]] = []  # which worlds each has dressed
 

@@ -24,7 +24,7 @@ class Screen:
             camera, width=scale * camera.width, height=scale * camera.height, intrinsics=intrinsics
         )
         self._worlds, self._dt_s = Worlds(cfg.num_envs), 1 / cfg.control_hz
-        self._renderer = Renderer(self._worlds, cfg.quality, cfg.looks, cfg.imaging, split)
+        self._renderer = Renderer(self._worlds, cfg.quality, cfg.looks, cfg.imaging, split, cfg.seed)
         self._source: Source | None = None
         self._shown = np.full(cfg.num_envs, -1)
 

@@ -35,7 +35,8 @@ class Lens:
     """A camera in the episode's world."""
 
     def __init__(self, take: Take, scene: Scene, imaging: ImagingConfig) -> None:
-        self.renderer = Renderer(Worlds.of([scene]), take.cfg.quality, take.cfg.looks, imaging, take.split)
+        cfg = take.cfg
+        self.renderer = Renderer(Worlds.of([scene]), cfg.quality, cfg.looks, imaging, take.split, cfg.seed)
         self.renderer.dress(ONLY, np.array([take.trial.key]))
         self.finer = 2 if take.cfg.quality == "fast" else 1  # for smooth edges, which a photo has already
         self._meters, self._last_s, self._level = take.cfg.quality == "photo" and imaging.auto_exposure, -np.inf, 0.5

@@ -59,7 +59,7 @@ class PlainRenderer:
     """As `Renderer`, with the colours of a `kind` of stage. Depth and segmentation, for critics, are the built-in."""
 
     def __init__(self, kind: Any, worlds: Worlds, cfg: Any, split: str) -> None:
-        """`cfg` has the `camera`, `quality`, `looks` and `imaging` of an `EnvConfig`."""
+        """`cfg` has the `camera`, `quality`, `looks`, `imaging` and `seed` of an `EnvConfig`."""
         if max(cfg.camera.width, cfg.camera.height) <= SMALL:
             os.environ.setdefault("LP_NUM_THREADS", "0")  # Mesa reads it as it starts
         kind.require()
@@ -68,7 +68,8 @@ class PlainRenderer:
         imaging: ImagingConfig = dataclasses.replace(cfg.imaging, **exact)
         self.worlds, self._kind, self._split, self._photo = worlds, kind, split, cfg.quality == "photo"
         self._looks: LooksConfig = cfg.looks
-        self._builtin, self._meter = Renderer(worlds, "fast", cfg.looks, imaging, split), imaging.auto_exposure
+        self._seed, self._meter = cfg.seed, imaging.auto_exposure
+        self._builtin = Renderer(worlds, "fast", cfg.looks, imaging, split, cfg.seed)
         self._used = [name for name in LENS_ERRORS + MOUNT_ERRORS + EXPOSURE * self._photo if name not in unused]
         self._keys = np.zeros(len(worlds), np.uint64)
         self._held: list[dict[Hashable, _Set]] = [{} for _ in range(len(worlds))]
@@ -128,7 +129,7 @@ class PlainRenderer:
     def _made(self, scene: Scene, key: np.uint64, width: int, height: int) -> _Set:
         # Twice the picture's side: at 90°, a texel of a 2 m texture then spans a pixel from half a metre away.
         side = max(2 << (max(width, height) - 1).bit_length(), SMALL)
-        worn = dressed(scene, self._looks, self._split, key)
+        worn = dressed(scene, self._looks, self._split, key, self._seed)
         spec = exported(coarser(worn, len(scene.materials), side, self._kind.DETAILS))
         spec.memory = 1 << 20  # nothing collides here
         if max(width, height) <= SMALL:

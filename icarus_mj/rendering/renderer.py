@@ -32,15 +32,17 @@ class Frames(NamedTuple):
 
 
 class Renderer:
-    """Draws `worlds`, on their device. After putting a scene there, `dress` it. `split` names the bank of textures."""
+    """Draws `worlds`, on their device. After putting a scene there, `dress` it. `split` and `seed` are `Wardrobe`'s."""
 
-    def __init__(self, worlds: Worlds, quality: str, looks: LooksConfig, imaging: ImagingConfig, split: str) -> None:
+    def __init__(
+        self, worlds: Worlds, quality: str, looks: LooksConfig, imaging: ImagingConfig, split: str, seed: int = 0
+    ) -> None:
         try:
             self._rules = make_rules(imaging, {}, 1.0)
         except ValueError as error:
             raise InputError(f"imaging.{error}") from None
         self.worlds, self._photo, self._meter = worlds, quality == "photo", imaging.auto_exposure
-        self._wardrobe = Wardrobe(worlds, looks, split, self._photo)
+        self._wardrobe = Wardrobe(worlds, looks, split, self._photo, seed)
         self.cameras, self._keys = Sampler(ImagingConfig, len(worlds)), np.zeros(len(worlds), np.uint64)
         self._cuda = None
         if on_cuda(worlds.device):

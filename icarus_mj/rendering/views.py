@@ -34,7 +34,8 @@ class _Stage:
 
     def __init__(self, scene: Scene, quality: str, seed: int, cfg: _Settings, device: Device) -> None:
         self.cfg, self._scene, self._geoms = cfg, scene, scene.geoms.tobytes()
-        self.renderer = Renderer(Worlds.of([self._as_it_stands()], device), quality, cfg.looks, cfg.imaging, "train")
+        worlds = Worlds.of([self._as_it_stands()], device)
+        self.renderer = Renderer(worlds, quality, cfg.looks, cfg.imaging, "train", seed)
         self.renderer.dress(np.array([0]), episode_keys(seed, "render", [0], 0))
 
     def follow(self) -> None:

@@ -16,7 +16,7 @@ from icarus_mj.scene.scene import LIGHT, MAX_LIGHTS, Lighting, Material, Scene
 from icarus_mj.scene.worlds import Pool, Worlds
 from randomization.looks import LooksConfig, draw_light, draw_materials
 from randomization.roles import LOOKS, ROLES, VARIANTS
-from randomization.streams import Keys
+from randomization.streams import Keys, episode_keys
 
 _GLOWS = np.repeat([role.glows for role in ROLES.values()], VARIANTS)
 _LEAFY = np.repeat([LEAFY * role.leafy << 16 for role in ROLES.values()], VARIANTS).astype(np.int32)
@@ -25,10 +25,13 @@ OWN_BOUNCE = 0.12  # of a map's own lamps
 
 
 class Wardrobe:
-    """After putting a scene in `worlds`, `dress` it. `split` names the bank of textures and skies."""
+    """After putting a scene in `worlds`, `dress` it. `split` names the bank of textures and skies.
 
-    def __init__(self, worlds: Worlds, looks: LooksConfig, split: str, photo: bool) -> None:
-        self._worlds, self._cfg, self._photo = worlds, looks, photo
+    With it, `seed` picks the `looks.count` looks that episodes share.
+    """
+
+    def __init__(self, worlds: Worlds, looks: LooksConfig, split: str, photo: bool, seed: int = 0) -> None:
+        self._worlds, self._cfg, self._photo, self._split, self._seed = worlds, looks, photo, split, seed
         self.library = library(split, tuple(looks.folders), looks.folder_share)
         self.looks = np.zeros((len(worlds), LOOKS), SURFACE)
         self.own = Pool(SURFACE, np.zeros((len(worlds), 2), np.int64))
@@ -43,7 +46,7 @@ class Wardrobe:
     def dress(self, ids: NDArray[np.int64], keys: Keys) -> None:
         """Gives bare geoms, and scenes without lights, the looks that belong to the episodes' keys."""
         stock, scenes = self.library, [self._worlds.scenes[i] for i in ids.tolist()]
-        keys = _limited(keys, self._cfg)
+        keys = _limited(keys, self._cfg, self._split, self._seed)
         drawn = draw_materials(self._cfg, keys, stock.choices, stock.paintable)
         looks = stock.surfaces.take(drawn.texture)
         looks["scale"] /= drawn.stretch[..., None]
@@ -94,10 +97,11 @@ class Wardrobe:
         return record
 
 
-def dressed(scene: Scene, looks: LooksConfig, split: str, key: np.uint64) -> Scene:
+def dressed(scene: Scene, looks: LooksConfig, split: str, key: np.uint64, seed: int = 0) -> Scene:
     """The scene with the materials and light of one episode at quality "photo" written into it, as for `save_map`."""
-    wardrobe, keys = Wardrobe(Worlds.of([scene]), looks, split, photo=True), _limited(np.array([key]), looks)
-    wardrobe.dress(np.array([0]), keys)
+    wardrobe = Wardrobe(Worlds.of([scene]), looks, split, photo=True, seed=seed)
+    wardrobe.dress(np.array([0]), np.array([key]))
+    keys = _limited(np.array([key]), looks, split, seed)
     stock, geoms, materials = wardrobe.library, scene.geoms.copy(), list(scene.materials)
     drawn, bare = draw_materials(looks, keys, stock.choices, stock.paintable), scene.geoms["material"] == BARE
     for look in np.unique(geoms["look"][bare]):
@@ -120,5 +124,5 @@ def dressed(scene: Scene, looks: LooksConfig, split: str, key: np.uint64) -> Sce
     return dataclasses.replace(scene, geoms=geoms, materials=tuple(materials), lighting=scene.lighting or lighting)
 
 
-def _limited(keys: Keys, looks: LooksConfig) -> Keys:
-    return keys % np.uint64(looks.count) if looks.count else keys
+def _limited(keys: Keys, looks: LooksConfig, split: str, seed: int) -> Keys:
+    return episode_keys(seed, f"looks/{split}", keys % np.uint64(looks.count), 0) if looks.count else keys
