@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from icarus_mj.flights import Flight
 from icarus_mj.scene.scene import Scene
 from icarus_mj.tasks.endings import Outcome
+from icarus_mj.tasks.speed import distance_m, legs, speed_m_s
 from icarus_mj.vehicle.aerodynamics import AIR_DENSITY
 
 RECORDED = ("pose", "thrust")
@@ -30,6 +31,7 @@ def measure(flight: Flight, scene: Scene, task: str, propeller_radius_m: float) 
     found: dict[str, Any] = {
         "time_s": flight.time_s,
         "path_m": flight.path_m,
+        "distance_m": distance_m(scene, task),
         "min_clearance_m": flight.min_clearance_m,
         "energy_j": power_w @ np.diff(times_s) / propeller_radius_m,  # by momentum theory
         **dict(zip(("end_x", "end_y", "end_z"), points[-1], strict=True)),
@@ -43,11 +45,10 @@ def measure(flight: Flight, scene: Scene, task: str, propeller_radius_m: float) 
         shortest_m = found["distance_m"]
     else:
         way, gone = scene.goal - scene.start, points[-1] - points[0]  # type: ignore[operator]
-        found["distance_m"] = np.linalg.norm(way)
         found["progress"] = 1.0 if success else np.clip(gone @ way / (way @ way), 0, 1)
         shortest_m = np.linalg.norm(gone)  # it stops at the goal's edge
     if success:
-        found |= {"speed_m_s": found["distance_m"] / flight.time_s, "path_efficiency": shortest_m / flight.path_m}
+        found |= {"speed_m_s": speed_m_s(scene, task, flight.time_s), "path_efficiency": shortest_m / flight.path_m}
     return found
 
 
@@ -55,7 +56,6 @@ def _race(flight: Flight, scene: Scene) -> dict[str, Any]:
     passes = flight.counted_passes
     passed, gates, lines = len(passes), len(scene.gates), lap_lines(scene)
     found: dict[str, Any] = {"gates": gates, "gates_passed": passed, "progress": passed / gates}
-    found["distance_m"] = np.linalg.norm(_legs(scene), axis=1).sum()
     found["laps"] = np.diff(passes[lines[lines < passed], 0]).tolist()
     if passed:
         found["gate_speed_m_s"], found["crossing_deg"] = passes[:, 1:].mean(0)
@@ -78,11 +78,7 @@ def turns_deg(scene: Scene) -> Array:
 
     Before the first leg is the start's heading. A leg that goes straight up or down takes its gate's.
     """
-    legs = _legs(scene)[:, :2]
-    legs = np.where(np.linalg.norm(legs, axis=1, keepdims=True) < STEEP_LEG_M, scene.gates["axes"][:, 0, :2], legs)
-    turns = np.diff(np.arctan2(legs[:, 1], legs[:, 0]), prepend=scene.start_yaw)
+    ways = legs(scene, "race")[:, :2]
+    ways = np.where(np.linalg.norm(ways, axis=1, keepdims=True) < STEEP_LEG_M, scene.gates["axes"][:, 0, :2], ways)
+    turns = np.diff(np.arctan2(ways[:, 1], ways[:, 0]), prepend=scene.start_yaw)
     return np.abs((np.degrees(turns) + 180) % 360 - 180)
-
-
-def _legs(scene: Scene) -> Array:
-    return np.diff(scene.gates["pos"], axis=0, prepend=scene.start[None])

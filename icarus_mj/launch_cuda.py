@@ -17,13 +17,12 @@ from unittest import mock
 import numba
 import numba_cuda
 import numpy as np
-import platformdirs
 import torch
 from cuda import core
 from filelock import FileLock
 from numba import cuda
 
-from icarus_mj.jit import Locator
+from icarus_mj.jit import Locator, _cache_folder
 from icarus_mj.launch import STAND_IN, Device, Launcher, on_host
 from icarus_mj.tables import Table
 
@@ -124,7 +123,7 @@ def _compile(launcher: Launcher, capability: tuple[int, int], signature: Any) ->
     recipe = capability, signature, numba.__version__, numba_cuda.__version__, Path(__file__).read_bytes()
     name = f"{launcher.function.__name__}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}"
     digest = Locator.get_suitable_cache_subpath(launcher.function.__code__.co_filename)
-    folder = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("icarus-mj"), digest)
+    folder = Path(_cache_folder(), digest)
     folder.mkdir(parents=True, exist_ok=True)
     ptx, cubin, partial = (folder / f"{name}.{suffix}" for suffix in ("ptx", "cubin", "partial"))
     with FileLock(folder / f"{name}.lock"):  # ranks start together

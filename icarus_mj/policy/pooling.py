@@ -1,8 +1,11 @@
 """The ways from a map of features (N, K, h, w) to a vector."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
+from icarus_mj.policy.actor import POOLINGS as NAMES
 from icarus_mj.policy.actor import Focus, PolicyConfig
 
 
@@ -80,4 +83,4 @@ class Attention(_Softmax):
         return Focus(weights @ self.places, weights[:, 0].unflatten(1, maps.shape[2:]))
 
 
-POOLINGS = {"flatten": Flatten, "average": Average, "keypoints": Keypoints, "attention": Attention}
+POOLINGS: dict[str, Callable[..., Pooling]] = dict(zip(NAMES, (Flatten, Average, Keypoints, Attention), strict=True))

@@ -10,7 +10,7 @@ from icarus_mj.policy.actor import PolicyConfig
 from icarus_mj.policy.file import build_actor, policy_content
 from icarus_mj.policy.gaussian import Gaussian
 from icarus_mj.policy.heads import Choice
-from icarus_mj.policy.pooling import Attention, Keypoints
+from icarus_mj.policy.pooling import POOLINGS, Attention, Keypoints
 from icarus_mj.policy.resnet import ResNet
 
 LIMITS = torch.tensor([[-6.0, -2, 0, 0], [6, 2, 40, 1], [0, 0, 10, 0.5]])
@@ -98,3 +98,7 @@ def test_resnet_weights_fit_stacks_and_depth(tmp_path):
     for name, message in (("other.safetensors", "is not a ResNet-18"), ("absent", "cannot read")):
         with pytest.raises(InputError, match=message):
             stack.load(str(tmp_path / name))
+
+
+def test_each_pooling_has_its_own_name():
+    assert all(kind.__name__.lower() == name for name, kind in POOLINGS.items())
