@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from icarus_mj.errors import InputError
 
-_OVERRIDE = re.compile(r"[A-Za-z_][\w.]*=")
+OVERRIDE = re.compile(r"[A-Za-z_][\w.]*=")
 
 
 class Parser(argparse.ArgumentParser):
@@ -31,7 +31,7 @@ class Parser(argparse.ArgumentParser):
         overrides: list[str] = []
         for before, word in zip(["", *words], words, strict=False):
             # `Path.exists` would raise on a long word.
-            setting = _OVERRIDE.match(word) and before not in takes_value and not os.path.exists(word)  # noqa: PTH110
+            setting = OVERRIDE.match(word) and before not in takes_value and not os.path.exists(word)  # noqa: PTH110
             (overrides if setting else plain).append(word)
         args = self.parse_args(plain)
         if self._settings and overrides:

@@ -60,35 +60,18 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 def _train(plan: "Plan", out: Path | None, command: str) -> None:
     from icarus_mj import devices, ranks
-    from icarus_mj.memory import require_memory
-    from train import run_folder
-    from train.allocator import keep_freed_memory
-    from train.memory import run_needs
-    from train.run import Run
-    from train.trainer import Trainer
+    from train.start import started
 
-    cfg, leads = plan.cfg, ranks.rank() == 0
-    if out and leads and not plan.checkpoint:
-        run_folder.require_unused(out)
-    require_memory(run_needs(cfg))
-    keep_freed_memory()
-    trainer = Trainer(cfg, plan.init, bool(plan.checkpoint))  # before the folder is made: this reads the airframe
-    if plan.checkpoint:
-        try:
-            trainer.load_state_dict(plan.checkpoint["trainer"])
-        except (LookupError, ValueError, RuntimeError) as error:
-            raise InputError(f"{out}: this release cannot go on with it ({error}); start from it with --init") from None
-    if not leads:
-        Run(trainer, Path(), command, plan.checkpoint).train()
-        return
-    with run_folder.claimed(out, cfg, bool(plan.checkpoint)) as folder:
+    with started(plan, out, command) as run:
+        if ranks.rank():
+            run.train()
+            return
+        cfg, trainer, folder = plan.cfg, run.trainer, run.folder
         warm = min(trainer.imitation_updates, trainer.total_updates) * cfg.rollout_steps
         print(f"run: {folder}\n{devices.describe(cfg.device)}", flush=True)
         print(
             f"{warm:,} steps of imitation, then {trainer.total_updates * cfg.rollout_steps - warm:,} of PPO", flush=True
         )
-        run = Run(trainer, folder, command, plan.checkpoint)
-        run_folder.describe(folder, cfg)
         stopped_by = run.train()
     where = shlex.quote(str(folder))
     if stopped_by:

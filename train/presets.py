@@ -12,9 +12,9 @@ from icarus_mj.paths import ASSETS
 PRESETS = ASSETS / "presets"
 
 
-def presets() -> dict[str, str]:
-    """Each preset's name, and the comment on its first line."""
-    files = sorted(PRESETS.glob("*.yaml"))
+def presets(folder: Path = PRESETS) -> dict[str, str]:
+    """Each shipped file's name, and the comment on its first line."""
+    files = sorted(folder.glob("*.yaml"))
     return {file.stem: file.read_text(encoding="utf-8").splitlines()[0].lstrip("# ") for file in files}
 
 

@@ -12,7 +12,8 @@ from icarus_mj.policy.file import LAST, RUNS
 from icarus_mj.storage import DRAFT, atomic
 from train.config import TrainConfig
 
-CONFIG, VERSIONS = "config.yaml", "versions.json"
+CONFIG, VERSIONS, INIT = "config.yaml", "versions.json", "init.json"
+INIT_FORMAT = 1
 
 
 def require_unused(out: Path) -> None:
@@ -39,13 +40,28 @@ def claimed(folder: Path | None, cfg: TrainConfig, resuming: bool) -> Iterator[P
         yield folder
 
 
-def describe(folder: Path, cfg: TrainConfig) -> None:
-    for name, text in ((CONFIG, to_yaml(cfg)), (VERSIONS, json.dumps(versions(), indent=2) + "\n")):
+def describe(folder: Path, cfg: TrainConfig, init_sha256: str | None) -> None:
+    texts = {CONFIG: to_yaml(cfg), VERSIONS: json.dumps(versions(), indent=2) + "\n"}
+    if init_sha256:
+        texts[INIT] = json.dumps({"format": INIT_FORMAT, "sha256": init_sha256}, indent=2) + "\n"
+    else:
+        (folder / INIT).unlink(missing_ok=True)  # of a run that was killed before its first checkpoint
+    for name, text in texts.items():
         with atomic(folder / name) as draft:
             draft.write_text(text, encoding="utf-8")
+
+
+def began_with(folder: Path) -> str | None:
+    """The SHA-256 of the policy that the run fine-tunes, if it does."""
+    if not (file := folder / INIT).exists():
+        return None
+    try:
+        return str(json.loads(file.read_bytes())["sha256"])
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{file}: damaged, since it gives no sha256") from None
 
 
 def _is_blank(folder: Path) -> bool:
     """Whether it is empty, or as a run leaves it that is killed before its first checkpoint."""
     names = {path.name for path in folder.iterdir()}
-    return not names or (LOCK in names and all(map(DRAFT.fullmatch, names - {LOCK, CONFIG, VERSIONS})))
+    return not names or (LOCK in names and all(map(DRAFT.fullmatch, names - {LOCK, CONFIG, VERSIONS, INIT})))

@@ -1,5 +1,6 @@
 """From the command line's choices to a checked config, before any work."""
 
+import hashlib
 import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict
@@ -18,7 +19,7 @@ from icarus_mj.vehicle.load import airframe_names
 from train.config import TrainConfig, stage_configs
 from train.imitation import PLANNER
 from train.presets import lineage
-from train.run_folder import require_checkpoint
+from train.run_folder import began_with, require_checkpoint
 
 RESUMABLE = (
     "steps",
@@ -34,10 +35,12 @@ class Plan(NamedTuple):
     cfg: TrainConfig
     init: Policy | None = None
     checkpoint: dict[str, Any] | None = None
+    init_sha256: str | None = None  # of the policy that the run began with, which its config does not name
 
 
 def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -> Plan:
     init = load_policy(init_from) if init_from else None
+    sha256 = hashlib.sha256(init.path.read_bytes()).hexdigest() if init else None  # at once: training may replace it
     layers: list[Layer] = []
     if init:
         world = {"kind": TRACK} if init.env_config().task.name == "race" else {}
@@ -63,7 +66,7 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
         for name, own in asdict(init.actor.cfg).items():
             if getattr(cfg.policy, name) != own:
                 raise InputError(f"policy.{name} cannot change: {init.path} was trained with {own}")
-    return Plan(cfg, init)
+    return Plan(cfg, init, init_sha256=sha256)
 
 
 def resumed(folder: Path, overrides: Sequence[str]) -> Plan:
@@ -83,7 +86,7 @@ def resumed(folder: Path, overrides: Sequence[str]) -> Plan:
     cfg = load_config(TrainConfig, saved, overrides=overrides)
     if cfg.steps < before.steps:
         raise InputError(f"steps is the whole run's budget, and must be at least the {before.steps} of {folder}")
-    return Plan(cfg, checkpoint=checkpoint)
+    return Plan(cfg, checkpoint=checkpoint, init_sha256=began_with(folder))
 
 
 def _absolute(name: str, built_in: Container[str] = ()) -> str:

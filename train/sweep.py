@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import signal
 import sys
 from collections.abc import Sequence
 from dataclasses import fields
@@ -65,10 +64,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         worker = None if args.report else Worker(sweep, out, args.only)  # before anything is written
         sweep_folder.prepare(out)
         with sweep_study.opened(sweep, out, args.storage, create=not args.report) as study:
-            try:
-                stopped_by = worker.work(study) if worker else 0
-            except KeyboardInterrupt:
-                stopped_by = signal.SIGINT
+            stopped_by = worker.work(study) if worker else 0
             print(f"\n{sweep_table.write(sweep, study, out)}\nwrote summary.md, summary.csv, summary.json and runs.csv")
         if stopped_by:
             print("stopped; the same command goes on from here")

@@ -6,24 +6,28 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
+from icarus_mj.cli import OVERRIDE
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
 from icarus_mj.paths import ASSETS
+from icarus_mj.scene.generators import LEVELS
 from train import setup
 from train.config import TrainConfig
+from train.presets import presets
 from train.sweep_score import MACHINE, ScoreConfig, Scorer
 
 SHIPPED = ASSETS / "sweeps"
 MAX_ARMS, MAX_RUNS, MAX_NAME = 1000, 10_000, 60
 _NAME = re.compile(r"\w[\w.+-]*")
-_SETTING = re.compile(r"[A-Za-z_][\w.]*=")
+# A config holds these as they were written, so their values do not tell their types.
+_LEVEL_TYPES = {f"world.{kind}.{key.name}": key.type for kind, level in LEVELS.items() for key in fields(level)}
 
 
 @dataclass
@@ -95,7 +99,8 @@ class Sweep:
         """`folder` holds the sweep's file, and `overrides` are for every run."""
         self.cfg, self._folder = cfg, folder
         self.shared = _checked([*cfg.overrides, *overrides])
-        self.scorer = Scorer(cfg.score, self.plan(Arm("", "", cfg.preset, [])).cfg)
+        base = self.plan(Arm("", "", cfg.preset, []))
+        self.scorer, self.init_sha256 = Scorer(cfg.score, base.cfg), base.init_sha256
         self.families = list(self._families())
         self.configs: dict[str, TrainConfig] = {}
         for arm in self.families:
@@ -137,7 +142,7 @@ class Sweep:
             if not (isinstance(words, list) and all(isinstance(each, str) for each in words)):
                 raise InputError(f"arms.{name} must be a preset, or a list such as [steps=1e6], not {given!r}")
             preset, words = (
-                (words[0], words[1:]) if words and not _SETTING.match(words[0]) else (self.cfg.preset, words)
+                (words[0], words[1:]) if words and not OVERRIDE.match(words[0]) else (self.cfg.preset, words)
             )
             for point in itertools.product(*grid):
                 label = " ".join([name, *point]).strip()
@@ -154,7 +159,7 @@ class Sweep:
             span = load_config(Range, given)
             # The key's own type says whether a range such as 0 to 1 holds fractions.
             ends = [self.plan(self.families[0], [word(key, given[end])]).cfg for end in ("low", "high")]
-            if not all(isinstance(flat(asdict(cfg)).get(key), int) for cfg in ends):
+            if not all(_LEVEL_TYPES.get(key, type(flat(asdict(cfg)).get(key))) is int for cfg in ends):
                 return FloatDistribution(span.low, span.high, span.log, span.step)
             if span.step and span.step % 1:
                 raise InputError(f"step must be whole, as the key is, not {span.step}")
@@ -162,9 +167,7 @@ class Sweep:
 
 
 def shipped() -> dict[str, str]:
-    """Each shipped sweep's name, and the comment on its first line."""
-    files = sorted(SHIPPED.glob("*.yaml"))
-    return {file.stem: file.read_text(encoding="utf-8").splitlines()[0].lstrip("# ") for file in files}
+    return presets(SHIPPED)
 
 
 def read(name: str, own: Sequence[str] = (), shared: Sequence[str] = ()) -> Sweep:
@@ -175,6 +178,8 @@ def read(name: str, own: Sequence[str] = (), shared: Sequence[str] = ()) -> Swee
     cfg = load_config(SweepConfig, path, overrides=own)
     cfg.name = cfg.name or path.stem
     with blamed(name):
+        if cfg.name == ".." or Path(cfg.name).name != cfg.name or not cfg.name.isprintable():
+            raise InputError(f"name must be a plain folder name, not {cfg.name!r}; choose the place with --out")
         return Sweep(cfg, path.parent, shared)
 
 

@@ -14,8 +14,8 @@ from icarus_mj.errors import InputError
 from icarus_mj.flights import fly
 from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.file import Policy, policy_content
-from icarus_mj.scene.scene import Scene
 from icarus_mj.tasks.endings import Outcome
+from icarus_mj.tasks.speed import speed_m_s
 from randomization.wind import MAX_WIND_M_S
 from train.config import TrainConfig, stage_configs
 from train.validation import SPLIT, ValidationConfig, judged, validation_trials
@@ -44,6 +44,8 @@ class Scorer:
             self.conditions = load_config(EnvConfig, self._shared, overrides=cfg.overrides)
         except InputError as error:
             raise InputError(f"score.overrides: {error}") from None
+        if self.conditions.task.practice != last.task.practice:
+            raise InputError("score.overrides: task.practice applies only to training")
 
     @cached_property
     def _trials(self) -> list[Trial]:
@@ -56,7 +58,7 @@ class Scorer:
         endings = [ending for ending in Outcome if ending != Outcome.flying]
         values = {ending.name: [float(flight.outcome == ending) for flight in flights] for ending in endings}
         successes = [flight for flight in flights if flight.outcome == Outcome.success]
-        values["speed_m_s"] = [_distance_m(trials[each.trial].scene, run.task.name) / each.time_s for each in successes]
+        values["speed_m_s"] = [speed_m_s(trials[each.trial].scene, run.task.name, each.time_s) for each in successes]
         values["time_s"] = [flight.time_s for flight in successes]
         values["return"] = [flight.reward for flight in flights]
         passes = np.concatenate([flight.passes for flight in flights])
@@ -89,8 +91,3 @@ def promotions(history: Sequence[dict[str, float]], rollout_steps: int) -> Score
     soon = [row for row in history if 1 in began and 0 < row["steps"] - began[1] <= AFTER_PROMOTION_STEPS]
     rates = [row["episode/success"] for row in soon if "episode/success" in row]
     return scores | ({"after_promotion": float(np.mean(rates))} if rates else {})
-
-
-def _distance_m(scene: Scene, task: str) -> float:
-    points = np.vstack([scene.start, scene.gates["pos"] if task == "race" else np.asarray(scene.goal)])
-    return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())

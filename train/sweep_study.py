@@ -5,24 +5,18 @@ over its settings and checks. So a run may have many trials, of which at most on
 """
 
 import platform
-import re
 import threading
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution
-from optuna.exceptions import ExperimentalWarning, StorageInternalError
 from optuna.samplers import PartialFixedSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, Trial, TrialState
-from sqlalchemy import URL
-from sqlalchemy.exc import SQLAlchemyError
 
 from icarus_mj.config import load_config
 from icarus_mj.env import EnvConfig
@@ -30,11 +24,10 @@ from icarus_mj.errors import InputError
 from train import sweep_folder
 from train.config import TrainConfig
 from train.sweep_file import Arm, Sweep, difference, word
+from train.sweep_storage import BEAT_S, STORAGE_ERRORS, connected, quiet
 
 FORMAT = 1  # of what is kept in the study, and of the tables
-BEAT_S, SILENCE_S = 15, 120  # between a worker's signs of life; without one, before its run is taken over
 FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
-STORAGE_ERRORS = (SQLAlchemyError, StorageInternalError)
 FAMILY = "arm"  # the parameter by which a search tells the file's arms apart
 
 
@@ -61,7 +54,7 @@ class Study:
 
     def runs(self) -> defaultdict[str, list[FrozenTrial]]:
         """Each run's attempts, in order. Those of workers that have fallen silent have failed."""
-        with _quiet():
+        with quiet():
             optuna.storages.fail_stale_trials(self._study)
         runs = defaultdict(list)
         for trial in self._study.get_trials(deepcopy=False):
@@ -116,7 +109,7 @@ class Study:
 
     def _ask(self, arm: Arm) -> Trial:
         sampler = {"tpe": TPESampler, "random": RandomSampler}[self._sweep.cfg.sampler]
-        with _quiet():
+        with quiet():
             fixed = {FAMILY: arm.family} | self._settled(arm)
             self._study.sampler = PartialFixedSampler(fixed, sampler(seed=self._sweep.arms.index(arm)))
             return self._study.ask(self._space)
@@ -160,6 +153,7 @@ class Study:
         """Refuses settings other than those that earlier runs had. Returns the parts that are not yet on record."""
         sweep, cfg, kept = self._sweep, self._sweep.cfg, self._study.user_attrs
         rules = {key: getattr(cfg, key) for key in ("init", "objective")} | {"prune": asdict(cfg.prune)}
+        rules["init_sha256"] = sweep.init_sha256
         rules["search"] = {key: repr(each) for key, each in self._space.items()}
         rules["score"] = asdict(cfg.score) | {"wind_m_s": sweep.scorer.wind_m_s}
         parts: list[tuple[str, Any, Any]] = [(f"arm {arm}", TrainConfig, asdict(sweep.configs[arm])) for arm in arms]
@@ -180,45 +174,7 @@ def outcome(attempts: list[FrozenTrial]) -> FrozenTrial | None:
 
 @contextmanager
 def opened(sweep: Sweep, out: Path, storage: str | None, create: bool) -> Iterator[Study]:
-    """`storage` is a URL or a file. What goes wrong with it in the block is told in one line, without a password."""
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    url = storage or str(out / sweep_folder.DATABASE)
-    if "://" not in url:
-        url = URL.create("sqlite", database=str(Path(url).expanduser())).render_as_string()
-    options = {"connect_args": {"timeout": 60}} if url.startswith("sqlite") else {"pool_pre_ping": True}
-    template = url.replace("{", "{{").replace("}", "}}")  # Optuna formats it
-    with sweep_folder.lock(out), _quiet():  # two workers cannot make the tables at once
-        try:
-            database = optuna.storages.RDBStorage(template, options, heartbeat_interval=BEAT_S, grace_period=SILENCE_S)
-        except Exception as error:  # each driver has its own
-            raise _refusal(error, url) from None
-    try:
+    with connected(out, storage) as database:
         with sweep_folder.lock(out):
             study = Study(sweep, out, database, create)
         yield study
-    except STORAGE_ERRORS as error:
-        raise _refusal(error, url) from None
-    finally:
-        database.engine.dispose()
-
-
-def _refusal(error: BaseException, url: str) -> InputError:
-    """A password with a bare @ or / is misread as a host or a path, and so may come back in pieces."""
-    while error.__cause__:
-        error = error.__cause__
-    rest = url.partition("://")[2]
-    password = rest.rpartition("@")[0].partition(":")[2] if "@" in rest else rest.partition(":")[2]
-    private = f"{password} {' '.join(re.findall('=([^&;]*)', rest.partition('?')[2]))}"
-    text = str(error)
-    for piece in sorted(set(re.findall(r"[^\W_]+", f"{private} {unquote(private)}")), key=len, reverse=True):
-        text = re.sub(rf"(?<![^\W_]){piece}(?![^\W_])", "***", text, flags=re.IGNORECASE)
-    return InputError(f"cannot use the sweep's storage: {text}")
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """Optuna calls these features experimental, and expects to send the heartbeats itself."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ExperimentalWarning)
-        warnings.filterwarnings("ignore", "Heartbeat of storage")
-        yield

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import cast
 
 from optuna import Trial, TrialPruned
 from optuna.exceptions import UpdateFinishedTrialError
@@ -22,13 +23,13 @@ from icarus_mj import storage
 from icarus_mj.errors import InputError
 from icarus_mj.memory import require_memory
 from icarus_mj.policy.file import LAST
-from train import run_folder, setup, sweep_table
-from train.allocator import keep_freed_memory
+from train import setup, sweep_table
 from train.memory import run_needs
-from train.run import Run
+from train.start import started
 from train.sweep_file import Arm, Sweep, blamed, difference
 from train.sweep_score import Scores, promotions
-from train.sweep_study import STORAGE_ERRORS, Study, outcome
+from train.sweep_storage import STORAGE_ERRORS
+from train.sweep_study import Study, outcome
 from train.trainer import Trainer
 
 POLL_S = 5.0  # on average, while other workers have all that is left
@@ -67,20 +68,25 @@ class Worker:
 
     def work(self, study: Study) -> int:
         """Goes on until no run is left or a signal comes, and returns that signal's number or 0."""
-        keep_freed_memory()
         print(f"sweep: {self._out}", flush=True)
-        said_waiting = False
         with _noted_signals() as signalled:
-            while not (number := signalled()) and (left := self._left(study)):
-                if any(self._attempt(study, arm, seed, len(left)) for arm, seed, ready in left if ready):
-                    sweep_table.write(self._sweep, study, self._out)
-                    gc.collect()  # a trainer's buffers are large, and it is in a cycle
-                    said_waiting = False
-                    continue
-                if not said_waiting:
-                    print(f"waiting for other workers, with {len(left)} left; Ctrl-C leaves it to them", flush=True)
-                said_waiting = True
-                time.sleep(POLL_S * random.uniform(0.5, 1.5))  # two that gave way to each other must not meet again
+            try:
+                return self._take_runs(study, signalled)
+            except KeyboardInterrupt:  # on its way here, it freed the run
+                return signalled() or signal.SIGINT
+
+    def _take_runs(self, study: Study, signalled: Callable[[], int]) -> int:
+        said_waiting = False
+        while not (number := signalled()) and (left := self._left(study)):
+            if any(self._attempt(study, arm, seed, len(left)) for arm, seed, ready in left if ready):
+                sweep_table.write(self._sweep, study, self._out)
+                gc.collect()  # a trainer's buffers are large, and it is in a cycle
+                said_waiting = False
+                continue
+            if not said_waiting:
+                print(f"waiting for other workers, with {len(left)} left; Ctrl-C leaves it to them", flush=True)
+            said_waiting = True
+            time.sleep(POLL_S * random.uniform(0.5, 1.5))  # two that gave way to each other must not meet again
         return number
 
     def _left(self, study: Study) -> list[tuple[Arm, int, bool]]:
@@ -123,24 +129,21 @@ class Worker:
 
     def _run(self, study: Study, trial: Trial, arm: Arm, seed: int) -> None:
         sweep, folder, drawn = self._sweep, self._out / arm.run(seed), study.drawn(trial.params)
-        plan = sweep.plan(arm, drawn, seed)
-        cfg, checkpoint = plan.cfg, None
+        plan, (preset, overrides, init) = sweep.plan(arm, drawn, seed), sweep.command(arm, drawn, seed)
+        if plan.init_sha256 != sweep.init_sha256:
+            raise InputError(f"init: {init} has changed since the sweep began")
         if (folder / LAST).exists():
             saved = setup.resumed(folder, [])
-            if change := difference(asdict(saved.cfg), asdict(cfg)):
+            was, now = (asdict(each.cfg) | {"init_sha256": each.init_sha256} for each in (saved, plan))
+            if change := difference(was, now):
                 raise InputError(f"{folder} was trained with {change}; move it, or change --out")
-            checkpoint = saved.checkpoint
-        require_memory(run_needs(cfg))
-        trainer = Watched(cfg, None if checkpoint else plan.init, bool(checkpoint))
-        trainer.watch = self._checks(trainer, trial, study, arm) if seed == sweep.cfg.seeds[0] else lambda: None
-        if checkpoint:
-            trainer.load_state_dict(checkpoint["trainer"])
-            print(f"going on from {trainer.steps:,} steps", flush=True)
-        preset, overrides, init = sweep.command(arm, drawn, seed)
+            plan = saved._replace(cfg=plan.cfg)  # on this worker's device
         command = ["python", "-m", "train.ppo", *[preset] * bool(preset), *overrides, *["--init", init] * bool(init)]
-        with run_folder.claimed(folder, cfg, bool(checkpoint)):
-            run = Run(trainer, folder, shlex.join(command), checkpoint)
-            run_folder.describe(folder, cfg)
+        with started(plan, folder, shlex.join(command), Watched) as run:
+            cfg, trainer = plan.cfg, cast(Watched, run.trainer)
+            trainer.watch = self._checks(trainer, trial, study, arm) if seed == sweep.cfg.seeds[0] else lambda: None
+            if plan.checkpoint:
+                print(f"going on from {trainer.steps:,} steps", flush=True)
             try:
                 if run.train():
                     return
@@ -179,7 +182,10 @@ class Worker:
 
 @contextmanager
 def _noted_signals() -> Iterator[Callable[[], int]]:
-    """Tells of each Ctrl-C or SIGTERM, since a run keeps quiet about one that comes in its last update."""
+    """Tells of each Ctrl-C or SIGTERM, since a run keeps quiet about one that comes in its last update.
+
+    Where no run defers them, both raise `KeyboardInterrupt`.
+    """
     reader, writer = socket.socketpair()
 
     def signalled() -> int:
@@ -191,7 +197,9 @@ def _noted_signals() -> Iterator[Callable[[], int]]:
         reader.setblocking(False)
         writer.setblocking(False)
         previous = signal.set_wakeup_fd(writer.fileno())
+        handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             yield signalled
         finally:
+            signal.signal(signal.SIGTERM, handler)
             signal.set_wakeup_fd(previous)

@@ -36,13 +36,15 @@ curriculum:
 def test_a_run_killed_before_its_first_checkpoint_can_start_again():
     cfg, folder = setup.fresh(None, [], None).cfg, Path("a")
     with run_folder.claimed(folder, cfg, resuming=False):
-        run_folder.describe(folder, cfg)
+        run_folder.describe(folder, cfg, "0" * 64)
     for name in (".lock", f".last.{os.getpid()}.pt"):
         (folder / name).touch()
     with pytest.raises(InputError, match="no checkpoint yet"):
         setup.resumed(folder, [])
     with run_folder.claimed(folder, cfg, resuming=False):
         assert not list(folder.glob("*.pt"))
+        run_folder.describe(folder, cfg, None)
+        assert run_folder.began_with(folder) is None
     (folder / ".lock").unlink(missing_ok=True)  # then the config is someone's own
     with pytest.raises(InputError, match="never overwritten"):
         run_folder.require_unused(folder)

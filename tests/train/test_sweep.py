@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from optuna.distributions import FloatDistribution, IntDistribution
 from optuna.exceptions import UpdateFinishedTrialError
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -19,6 +20,7 @@ from icarus_mj import storage
 from icarus_mj.env import EnvConfig
 from icarus_mj.errors import InputError
 from icarus_mj.flights import fly
+from icarus_mj.policy.file import policy_content
 from icarus_mj.tasks.endings import Outcome
 from train import ppo, sweep_file, sweep_folder, sweep_score, sweep_study, sweep_table
 from train.sweep import main
@@ -93,6 +95,38 @@ def test_a_stopped_sweep_goes_on_and_its_runs_are_ordinary_ones(monkeypatch, cap
     assert all(torch.equal(value, swept["weights"][name]) for name, value in storage.load(plain)["weights"].items())
     assert load_pilot("out/calm-seed4").task == "navigate" and Path("out/calm-seed4/config.yaml").exists()
     assert stopped(file, "steps=64") == 2 and "arm whole began with steps=32, not 64" in capsys.readouterr().err
+
+
+def test_a_run_is_freed_by_sigterm_while_it_is_scored_and_counts_only_for_its_own_init(monkeypatch, capsys):
+    cfg = sweep_file.read(write("")).configs["default"]
+    content = policy_content(Trainer(cfg).actor, cfg)
+    storage.save(content, Path("init.pt"))
+    file = write("seeds: 1\ninit: init.pt\noverrides: [steps=8]")
+    handler = signal.signal(signal.SIGTERM, signal.SIG_IGN)  # so that a failure does not end the tests
+    with monkeypatch.context() as patch, ExitStack() as stack:
+        stack.callback(signal.signal, signal.SIGTERM, handler)
+        patch.setattr(sweep_score.Scorer, "score", lambda *_: signal.raise_signal(signal.SIGTERM))
+        assert stopped(file) == 143 and summary()["default"]["runs"][0]["state"] == "stopped"
+        assert signal.getsignal(signal.SIGTERM) == signal.SIG_IGN
+    main([file, "name=again", "--out", "out"])
+    assert summary()["default"]["seeds"] == 1
+
+    storage.save(content | {"notes": {"another": True}}, Path("init.pt"))
+    assert stopped(file) == 2 and "the sweep began with init_sha256=" in capsys.readouterr().err
+    assert "default-seed0 failed" in stopped(file, "name=other") and summary()["default"]["seeds"] == 0
+    assert "was trained with init_sha256=" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", sweep_file.shipped())
+def test_every_arm_of_a_shipped_sweep_has_settings_of_its_own(name):
+    sweep = sweep_file.read(name)
+    assert len({repr(cfg) for cfg in sweep.configs.values()}) == len(sweep.configs) > 1
+    assert {cfg.task.name for cfg in sweep.configs.values()} == {sweep.scorer.conditions.task.name}
+
+
+def test_a_range_of_a_worlds_setting_takes_that_settings_type():
+    sweep = sweep_file.read(write("search: {world.track: {stands: {low: 0.0, high: 1.0}, gates: {low: 3, high: 8}}}"))
+    assert list(sweep.space.values()) == [FloatDistribution(0, 1), IntDistribution(3, 8)]
 
 
 def test_a_search_prunes_poor_arms_and_outlives_a_failure(monkeypatch):
@@ -170,6 +204,8 @@ def test_every_arm_is_scored_under_the_same_full_conditions(monkeypatch):
     assert (scores["success"], scores["collision"], scores["speed_m_s"], scores["time_s"]) == (2 / 3, 1 / 3, 3, 2)
     with pytest.raises(InputError, match="its task is race"):
         sweep.scorer.score(actor, replace(cfg, task=replace(cfg.task, name="race")))
+    with pytest.raises(InputError, match="applies only to training"):
+        sweep_score.Scorer(sweep_score.ScoreConfig(overrides=["task.practice.time_limit_s=9"]), sweep.configs["whole"])
 
 
 def test_promotions_are_dated_by_their_first_rollout():
@@ -192,6 +228,8 @@ def test_a_grid_crosses_arms_with_values_and_the_arm_has_the_last_word():
         ("arms: {a: [], b: [ppo.clipp=1]}", "arm b: unknown key 'ppo.clipp'"),
         ("arms: {a: [], b: [airframe=lost.yaml]}", "arm b: airframe 'lost.yaml'"),
         ("arms: {../a: []}", "names folders"),
+        ("name: ../x", "name must be a plain folder name"),
+        ("name: ..", "name must be a plain folder name"),
         ("arms: {a: [], A: []}", "differ only in case"),
         ("arms: {a: [seed=1]}", "use seeds="),
         ("grid: {ppo.clip: [0.1, -1]}", "ppo.clip must be above 0"),
