@@ -25,6 +25,7 @@ from icarus_mj.folders import versions
 from icarus_mj.physics.fleet import GROUPS, Fleet
 from icarus_mj.policy.file import default_policy
 from icarus_mj.scene.scene import Scene
+from icarus_mj.tasks.config import Practice
 from icarus_mj.vehicle.load import load_airframe
 from randomization.grammar import Draw
 
@@ -193,6 +194,8 @@ class Schedule:
         stress: tuple[str, float] | None = None,
     ) -> Job:
         cfg = entry.entrant.env_config(settings)
+        if cfg.task.practice != Practice():
+            raise InputError("task.practice applies only to training; a scored flight keeps to the benchmark's rules")
         if stress is None:
             _require_repeatable(cfg)
         if cfg.images and resolve(cfg.device) == CPU and not any(each.startswith("num_envs=") for each in settings):

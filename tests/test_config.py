@@ -1,4 +1,5 @@
 from dataclasses import fields, is_dataclass
+from pkgutil import resolve_name
 
 import pytest
 
@@ -90,9 +91,19 @@ def test_a_load_shares_nothing_with_earlier_ones(tmp_path):
         cfg.looks.folders.append("changed")
 
 
-def test_the_outline_has_every_key_default_and_limit_of_the_config():
+@pytest.mark.parametrize(
+    "schema",
+    [
+        "train.config:TrainConfig",
+        "train.sweep_file:SweepConfig",
+        "icarus_mj.env:EnvConfig",
+        "icarus_mj.physics.fleet:FleetConfig",
+        "eval.contact:SheetConfig",
+    ],
+)
+def test_the_outline_has_every_key_default_and_limit_of_the_config(schema):
     def described(config):
         values = {field: getattr(config, field.name) for field in fields(config)}
         return {f.name: (dict(f.metadata), described(v) if is_dataclass(v) else v) for f, v in values.items()}
 
-    assert described(outline("train.config", "TrainConfig")()) == described(TrainConfig())
+    assert described(outline(*schema.split(":"))()) == described(resolve_name(schema)())

@@ -9,9 +9,9 @@ from icarus_mj.paths import ROOT
 
 PACKAGES = ("randomization", "icarus_mj", "train", "eval")  # each may import those before it
 # Scripts for maintainers, which take no options.
-SCRIPTS = {"eval.frozen", "eval.peers", "eval.sb3_baseline", "eval.sb3_race"}
+SCRIPTS = {"eval.peers", "eval.sb3_baseline", "eval.sb3_race"}
 TAKE_SETTINGS = {"train.ppo", "eval.suite", "eval.video", "eval.sheet", "eval.soak", "icarus_mj.vehicle.check"}
-TAKE_SETTINGS |= {"icarus_mj.vehicle.hold", "icarus_mj.deploy.serve", "icarus_mj.deploy.rehearse"}
+TAKE_SETTINGS |= {"train.sweep", "icarus_mj.vehicle.hold", "icarus_mj.deploy.serve", "icarus_mj.deploy.rehearse"}
 
 
 def sources(*packages):

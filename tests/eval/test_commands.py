@@ -317,6 +317,7 @@ def test_videos_are_of_each_groups_successes_and_failures(monkeypatch):
         (["--wind", "nan"], "--wind must be from 0"),
         (["--wind", "5", "camera.width=32"], "camera.width cannot be 32"),
         (["wind.speed.values=[9]"], "use --wind"),
+        (["task.practice.touch_ends=false"], "task.practice applies only to training"),
         (["--renderer", "fast", "quality=photo"], "leave out quality=photo"),
         (["--maps", "maps", "dynamics.mass.when=startup"], "depend on the batch"),
         (["--maps", "maps", "dynamics.action_latency.values=[9]"], "action_latency must stay within"),

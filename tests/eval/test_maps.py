@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from eval import frozen
+from eval.checksums import checksums
 from eval.maps import checksum, default_maps, denser_name, find_maps, trial
 from eval.request import Request
 from icarus_mj import load_map, save_map
@@ -14,7 +15,7 @@ def one(name):
 
 
 def test_the_suite_is_frozen():
-    assert frozen.checksums() == frozen.CHECKSUMS, "undo the change, or raise VERSION and run python -m eval.frozen"
+    assert checksums() == frozen.CHECKSUMS, "undo the change, or raise VERSION and run python -m eval.frozen"
 
 
 def test_a_checksum_notices_two_millimetres():
