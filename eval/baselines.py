@@ -11,6 +11,7 @@ from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.frames import body_axes_h, heading, rotation, to_heading
 
 CRUISE_M_S, RACE_M_S = 2.65, 3.5
+OPEN_M_S = 3.4  # the planner's speed where it has room to spare
 # The planner's directions. Just past a sharp bend, the way on can lie outside a policy's 90° view.
 FAN = CameraConfig(width=96, height=48, fovy=70, lens="fisheye")
 AIM_PAST_M, LEAD_IN_M, BESIDE_M = 0.2, 1.2, 2.0  # from a gate's centre
@@ -34,7 +35,7 @@ def planner(env: Env) -> Controller:
 
 
 def _round_obstacles(env: Env) -> Controller:
-    adviser = Planner(env.worlds, env.fleet.airframe.radius, CRUISE_M_S)
+    adviser = Planner(env.worlds, env.fleet.airframe.radius, CRUISE_M_S, OPEN_M_S)
     directions = torch.nn.functional.normalize(cell_rays(FAN, 4).flatten(0, 1), dim=1).to(env.worlds.device)
 
     def act(obs: Observation) -> Tensor:

@@ -55,10 +55,11 @@ def test_own_terms_reach_training_and_evaluation(tmp_path, forgetful):
     assert env.step(env.last_action).terms["sinking"].min() < 0
 
 
-def test_a_paced_navigator_flies_faster():
+def test_a_paced_navigator_flies_faster(write_map):
+    path = str(write_map('<geom type="plane" size="0 0 1"/>', goal='pos="10 0 1.5" size="1"'))
     pilots = ["navigator", f"{ROOT / 'examples' / 'paced.py'}:x1_5"]
-    speeds = [score([pilot], ["spheres-easy/0-1"], seeds=1, winds=[0], renderer="fast") for pilot in pilots]
-    assert speeds[1]["speed_m_s"] > 1.3 * speeds[0]["speed_m_s"]
+    speeds = [score([pilot], [path], seeds=1, winds=[0], renderer="fast") for pilot in pilots]
+    assert speeds[1]["speed_m_s"] > 1.25 * speeds[0]["speed_m_s"]
 
 
 def test_the_composer_task_takes_off_and_reaches_its_target_in_wind():

@@ -35,6 +35,7 @@ SLOWEST = 0.45  # of the cruising speed, on a path that touches
 CLOSE_M, ROOMY_M = 0.3, 0.45  # of clearance: under one it slows down, and over the other it speeds up
 # Each direction is also tried at this share of the speed. Its price leaves that for when every other flight touches.
 CREEP, CREEP_COST_M = 0.25, 3.0
+MISSED_M = 4.0
 YAW_GAIN, GOAL_SHARE, CREEP_TURN = 2.0, 0.3, 1.3  # the gain is in rad/s for each radian off
 CELL_M, MAX_NODES = 0.2, 80_000  # a larger world gets coarser cells, and leaves its details to the short flights
 AROUND_M = 1.5
@@ -84,8 +85,9 @@ class Planner:
         bearing, aside = torch.atan2(offset_h[..., 1], offset_h[..., 0]), directions_h[..., 1].clamp(-1, 1).asin()
         caution = (SLOWEST + (1 - SLOWEST) * clearance / CLOSE_M).clamp(SLOWEST, 1.0)
         haste = ((clearance - ROOMY_M) / (float(MARGIN_M) - ROOMY_M)).clamp(0, 1) * (self._fastest - cruise)
-        turning = (0.5 + 1.5 * bearing.cos()).clamp(0.1, 1.0)  # a goal that was missed is behind
-        creep = CREEP * cruise * (creeping_clearance / CLOSE_M).clamp(0, 1)
+        missed = offset.norm(dim=-1, keepdim=True) < MISSED_M  # a near goal that is behind; a far one may need a detour
+        turning = torch.where(missed, (0.5 + 1.5 * bearing.cos()).clamp(0.1, 1.0), 1.0)
+        creep = CREEP * cruise * (creeping_clearance / float(TOUCH_M)).clamp(0, 1)
         speed = torch.where(creeps, creep, (cruise * caution + haste) * turning)
         # It looks between the way that it flies and the goal. Cornered, it turns to find the way on.
         yaw_rate = YAW_GAIN * torch.where(creeps, CREEP_TURN * aside, torch.lerp(aside, bearing, GOAL_SHARE))

@@ -17,7 +17,7 @@ def test_mujoco_and_trimesh_agree_with_successes_and_collisions(capsys):
 @pytest.mark.parametrize("error_m", [-0.05, 0.05])
 def test_a_clearance_that_is_off_either_way_is_caught(monkeypatch, capsys, error_m):
     true = env.swept_distance
-    monkeypatch.setattr(env, "swept_distance", lambda *arguments: true(*arguments) + error_m)
+    monkeypatch.setattr(env, "swept_distance", lambda *arguments, **options: true(*arguments, **options) + error_m)
     with pytest.raises(SystemExit, match="1"):
         replay.main(["--flights", "10", "--groups", "height-field"])
     assert int(table(capsys)["all"][-1]) > 0

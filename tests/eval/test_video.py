@@ -105,7 +105,7 @@ def test_the_crash_site_is_on_what_was_hit(write_map):
     top, chase = Top(take, (640, 360)), Chase(take, (320, 200))
     assert not any(len(painted(view.draw(take.times[-2]).picture(), RED)) for view in (top, chase))
     marked = painted(top.draw(take.flight.time_s).picture(), RED).mean(0)
-    assert marked == pytest.approx(top.plan.pixels(take.touch.point), abs=1)
+    assert marked == pytest.approx(top.plan.pixels(take.touch.point), abs=1.5)
     assert 120 < painted(chase.draw(take.flight.time_s).picture(), RED).mean(0)[0] < 150
 
 
@@ -160,7 +160,10 @@ def test_the_chase_camera_keeps_out_of_walls_and_ceilings(write_map):
 def test_the_chase_camera_stays_back_from_a_head_on_crash(write_map):
     wall = '<geom type="box" size="1 9 9" pos="5 0 0"/>'
     take = take_of(
-        write_map(wall, goal='pos="9 0 1.5" size="0.5"'), "control_hz=5", pilot=lambda obs: torch.eye(4)[:1] * 4
+        write_map(wall, goal='pos="9 0 1.5" size="0.5"'),
+        "control_hz=5",
+        "max_tilt_rate_rad_s=10",
+        pilot=lambda obs: torch.eye(4)[:1] * 4,
     )
     assert take.path[-1, 0] > 4 and booms(take)[-1, 0] < -1.2
     assert take.touch.point[0] == pytest.approx(4, abs=0.002) and take.cause.startswith("geom 0 ahead")

@@ -7,6 +7,7 @@ from icarus_mj.episodes import Trial, assigned
 from icarus_mj.planning.planner import Planner
 from icarus_mj.policy.heads import cell_rays
 from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tasks.endings import Outcome
 from icarus_mj.tasks.frames import body_axes_h
 from icarus_mj.tasks.observations import UP_B
@@ -19,7 +20,7 @@ FAN = CameraConfig(width=96, height=48, fovy=70, lens="fisheye")
 def first_outcomes(env):
     obs, planner, outcomes = (
         env.reset(),
-        Planner(env.worlds, env.fleet.airframe.radius, ImitationConfig.speed_m_s),
+        Planner(env.worlds, env.fleet.airframe.radius, ImitationConfig.speed_m_s, ImitationConfig.open_speed_m_s),
         {},
     )
     directions = torch.nn.functional.normalize(cell_rays(FAN, 4).flatten(0, 1), dim=1)
@@ -54,6 +55,15 @@ def test_it_goes_round_a_pocket_that_the_straight_line_leads_into(write_map):
     body = "".join(f'<geom type="box" size="{size}" pos="{pos}"/>' for size, pos in walls)
     trial = Trial(load_map(write_map(body, goal='pos="9 0 1.5" size="0.5"')), np.uint64(0), 0.0)
     assert first_outcomes(Env(EnvConfig(num_envs=1), assigned([trial], 1, "test"))) == [Outcome.success]
+
+
+def test_cornered_it_creeps_and_turns_to_the_way_on(write_map):
+    wall = '<geom type="box" size=".1 3 4" pos="0.8 -1 1.5"/><geom type="box" size="4 .1 4" pos="0 -4 1.5"/>'
+    planner = Planner(Worlds.of([load_map(write_map(wall))]), 0.19, 2.65)
+    directions = torch.nn.functional.normalize(cell_rays(CameraConfig(), 4).flatten(0, 1), dim=1)
+    advice = planner.advise(directions, np.array([[0, 0, 1.5]]), np.array([[1.0, 0, 0, 0]]), np.zeros((1, 3)))
+    best = advice.regret[0].argmin()
+    assert advice.speed[0, best] < 0.7 and advice.yaw_rate[0, best] > 1
 
 
 def test_it_goes_round_the_outside_of_a_maps_geoms(write_map):

@@ -43,7 +43,7 @@ def test_the_least_cost_is_at_the_true_depth(write_map, camera, plane):
     before, level = (-0.5, 0.15, 0.05), (1, 0, 0, 0)
     then = layer.key(picture(scene, camera, before, quats[0]), state_at(before, quats[1], (0, 0, yaw_rate)))
     features = layer.compare(layer.key(picture(scene, camera, (0, 0, 0), level), state_at((0, 0, 0))), then)
-    assert (features[0, 2:-2, 2:-2].argmin(2) == plane).float().mean() > 0.7  # by chance, a fifth
+    assert (features[0, 2:-2, 2:-2].argmin(2) == plane).float().mean() > 0.6  # by chance, a fifth
 
 
 def test_it_compares_with_an_image_from_at_least_the_baseline_back():

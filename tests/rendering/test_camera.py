@@ -66,7 +66,7 @@ def test_every_imaging_setting_shows(views, name):
 
 @pytest.mark.parametrize("name", [f.name for f in dataclasses.fields(LooksConfig) if "folder" not in f.name])
 def test_every_looks_setting_shows(views, name):
-    first, second = (views(looks={name: [value, value]}) for value in (0.05, 1.0))
+    first, second = (views(looks={name: value}) for value in ((0, 1) if name == "count" else ([0.05] * 2, [1.0] * 2)))
     assert (first != second).mean() > 0.05
 
 
