@@ -9,9 +9,9 @@ from icarus_mj.planning.planner import YAW_GAIN, Planner
 from icarus_mj.policy.heads import cell_rays
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.frames import body_axes_h, heading, rotation, to_heading
+from train.imitation import ImitationConfig
 
-CRUISE_M_S, RACE_M_S = 2.65, 3.5
-OPEN_M_S = 3.4  # the planner's speed where it has room to spare
+CRUISE_M_S, OPEN_M_S, RACE_M_S = ImitationConfig.speed_m_s, ImitationConfig.open_speed_m_s, 3.5
 # The planner's directions. Just past a sharp bend, the way on can lie outside a policy's 90° view.
 FAN = CameraConfig(width=96, height=48, fovy=70, lens="fisheye")
 AIM_PAST_M, LEAD_IN_M, BESIDE_M = 0.2, 1.2, 2.0  # from a gate's centre

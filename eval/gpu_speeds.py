@@ -20,7 +20,7 @@ from train.trainer import Trainer
 Rows = Iterator[tuple[str, float, int]]
 FRAME_TARGETS = {"fast": 2_000_000, "photo": 500_000}
 TRAINING_TARGET = 150_000
-PPO_ALONE = ("imitation.share=0", "ppo.critic_warmup=0", "ppo.anchor_weight=0")
+PPO_ALONE = ("imitation.share=0", "ppo.critic_warmup=0", "ppo.anchor_weight=0", "ppo.action_repeat=1")
 CRUISE = (2.5, 0.0, 0.0, 0.0)
 
 

@@ -16,7 +16,7 @@ INTERFACE = policy.interface
 
 def paced(pace, obs):
     obs["state"][:, VEL_H] /= pace
-    obs["state"][:, LAST_ACTION][:, :4] /= pace
+    obs["state"][:, LAST_ACTION] /= pace
     return pace * policy(obs)
 
 

@@ -50,7 +50,8 @@ def test_a_printed_config_loads_as_itself_and_overrides_win(tmp_path):
         ("task.rewards.speed=1", "task.rewards.speed is not a reward term"),
         ("camera.width=60", "camera.width must be a multiple of 8"),
         ("action=rates", "imitation.share must be 0"),
-        ("num_envs=60000", "GiB; the limit"),
+        ("ppo.action_repeat=3", r"must divide control_hz \(20\)"),
+        ("policy={network: dense, weights: mine.safetensors}", "policy.weights is for a ResNet"),
     ],
 )
 def test_bad_settings_are_named(override, message):

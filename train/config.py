@@ -15,12 +15,11 @@ from icarus_mj.policy.parallax import ODOMETRY
 from icarus_mj.scene.generators import TRACK
 from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
 from randomization.curriculum import Curriculum, CurriculumConfig
-from train.imitation import PLANNER, ImitationConfig
+from train.imitation import PLANNER, STEERING_HZ, ImitationConfig
 from train.objective import PpoConfig
 from train.optimizer import OPTIMIZERS
 from train.validation import ValidationConfig
 
-MAX_ROLLOUT_BYTES = 16 << 30
 MAX_POLICY_IMAGE_SIDE = 512
 STAGED = (*GROUPS, "world", "task")
 
@@ -40,6 +39,12 @@ class TrainConfig(EnvConfig):
     def rollout_steps(self) -> int:
         return self.num_envs * self.ppo.horizon
 
+    @property
+    def action_repeat(self) -> int:
+        steers = self.policy.network == "cells" and self.action.startswith("velocity")
+        slower, rest = divmod(self.control_hz, STEERING_HZ)
+        return self.ppo.action_repeat or (slower if steers and not rest else 1)
+
     def check(self) -> None:
         super().check()
         for name in ("width", "height"):
@@ -47,6 +52,8 @@ class TrainConfig(EnvConfig):
                 raise ValueError(
                     f"camera.{name} must be a multiple of {CELL} up to {MAX_POLICY_IMAGE_SIDE} to train, not {size}"
                 )
+        if self.control_hz % self.action_repeat:
+            raise ValueError(f"ppo.action_repeat must divide control_hz ({self.control_hz}), not {self.action_repeat}")
         network, own_terms = self.policy.network, DEFAULT_OBSERVATIONS["navigate"]
         if network == "cells" and not (self.images and self.task.observations[: len(own_terms)] == own_terms):
             raise ValueError(
@@ -61,6 +68,9 @@ class TrainConfig(EnvConfig):
         for name in ("critic_encoder", "critic_pooling"):
             if self.ppo.critic != "separate" and getattr(self.ppo, name) != getattr(PpoConfig, name):
                 raise ValueError(f"ppo.{name} needs ppo.critic=separate")
+        resnet = any(name.startswith("resnet") for name in (self.policy.encoder, self.ppo.critic_encoder))
+        if self.policy.weights not in ("imagenet", "random") and not resnet:
+            raise ValueError("policy.weights is for a ResNet; set policy.encoder to resnet18 or resnet50")
         if network != "dense" and self.ppo.critic == "shared":
             raise ValueError("ppo.critic=shared needs policy.network=dense")
         for name in [] if self.images else sorted({"depth", "goal"} & set(self.policy.auxiliary)):
@@ -75,12 +85,6 @@ class TrainConfig(EnvConfig):
             raise ValueError(f"imitation.share must be 0 with action={self.action}: the planner commands velocities")
         if self.imitation.share and (self.curriculum.stages or self.curriculum.preset != "none"):
             raise ValueError("imitation.share must be 0 with a curriculum, which follows PPO's episodes")
-        require_room(self, self.camera.width * self.camera.height * self.image_channels * self.images)
-
-
-def require_room(cfg: TrainConfig, sample_bytes: int) -> None:
-    if (size := cfg.rollout_steps * sample_bytes) > MAX_ROLLOUT_BYTES:
-        raise InputError(f"num_envs × ppo.horizon images take {size >> 30} GiB; the limit is {MAX_ROLLOUT_BYTES >> 30}")
 
 
 def stage_configs(cfg: TrainConfig) -> list[TrainConfig]:

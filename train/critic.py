@@ -10,7 +10,7 @@ from icarus_mj.policy.dense import Layers
 from icarus_mj.policy.encoders import Encoder
 from icarus_mj.policy.normalizer import Normalizer, moments
 from train.config import TrainConfig
-from train.sight import chunk_size
+from train.sight import chunks
 
 GRID = 8
 LEAST_VARIANCE = 1e-8  # of PopArt's targets
@@ -55,8 +55,7 @@ class Critic(nn.Module):
 
     def values(self, rows: Rows) -> Tensor:
         """(N,) in scaled reward."""
-        size = chunk_size(rows["image"]) if self.encoder else len(rows["critic"])
-        parts = zip(*(column.split(size) for column in rows.values()), strict=True)
+        parts = chunks(*rows.values()) if self.encoder else [tuple(rows.values())]
         return self.shift + self.scale * torch.cat([self(dict(zip(rows, part, strict=True))) for part in parts])
 
     @torch.no_grad()

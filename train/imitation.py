@@ -16,6 +16,9 @@ from randomization.streams import Keys, episode_keys, fork, uniform
 from train import shards
 
 PLANNER = "planner"
+STEERING_HZ = (
+    5  # at which `cells` learns. Views closer in time would be too much alike. It is also parallax's baseline.
+)
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Teacher:
         changes |= {"num_envs": self.vehicles * ranks.count(), "images": False, "renderer": "builtin"}
         self._run, self.env = run, shards.sharded_env(run, "imitation", **changes)
         self.env.reset()
-        self._plain_share, qualities = plain_share, [run.quality, *["fast"] * (plain_share > 0)]
+        self._plain_share, qualities = plain_share, dict.fromkeys([run.quality, *["fast"] * (plain_share > 0)])
         self._renderers = [
             Renderer(self.env.worlds, q, run.looks, run.imaging, self.env.source.split, run.seed) for q in qualities
         ]
@@ -70,7 +73,7 @@ class Teacher:
         return episode_keys(self._run.seed, "lesson", shards.own_worlds(self.vehicles * ranks.count()), number)
 
     def _dress(self, keys: Keys) -> None:
-        plain = uniform(fork(keys, "plain")) < self._plain_share
+        plain = uniform(fork(keys, "plain")) < self._plain_share * (len(self._renderers) - 1)
         shares = zip(self._renderers, (np.flatnonzero(~plain), np.flatnonzero(plain)), strict=False)
         self._shares = [(renderer, ids) for renderer, ids in shares if len(ids)]
         for renderer, ids in self._shares:

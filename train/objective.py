@@ -12,22 +12,24 @@ from icarus_mj.policy.heads import Choice, Mixture
 
 @dataclass
 class PpoConfig:
-    horizon: int = field(default=32, metadata={"min": 2})  # steps of each world between updates
+    horizon: int = field(default=32, metadata={"min": 2})  # samples of each world between updates
+    # Control steps for which a sample's action is held, so that its effect stands out from the noise in the returns.
+    # By default, 0.2 s for `cells` on velocity commands, and else 1. Validation and the saved policy hold none.
+    action_repeat: int | None = field(default=None, metadata={"min": 1})
     epochs: int = field(default=2, metadata={"min": 1})
     minibatch: int = field(default=1024, metadata={"min": 2})
     learning_rate: float = field(default=3e-4, metadata={"above": 0})
     anneal_rate: bool = True  # to 0 over the stage
     target_kl: float | None = field(default=None, metadata={"above": 0})  # the rate follows it, and is not annealed
-    gamma: float = field(default=0.97, metadata={"min": 0, "max": 1})
+    gamma: float = field(default=0.97, metadata={"min": 0, "max": 1})  # for a control step, as is the next
     gae_lambda: float = field(default=0.9, metadata={"min": 0, "max": 1})
     clip: float = field(default=0.2, metadata={"above": 0})
     entropy_weight: float = field(default=0.002, metadata={"min": 0})
     anneal_entropy: bool = True
-    anchor_weight: float = field(default=1.0, metadata={"min": 0})  # of the KL from the policy before PPO
-    anchored_learning_rate: float = field(default=7e-5, metadata={"above": 0})  # the rate while that weight applies
+    anchor_weight: float = field(default=0.05, metadata={"min": 0})  # of the KL from the policy before PPO
 
     critic: str = field(default="privileged", metadata={"choices": ("privileged", "separate", "shared")})
-    critic_learning_rate: float = field(default=1e-3, metadata={"above": 0})
+    critic_learning_rate: float = field(default=3e-3, metadata={"above": 0})
     critic_layers: list[int] = field(default_factory=lambda: [128, 128], metadata={"min": 1, "max": 4096})
     critic_activation: str | None = field(default=None, metadata={"choices": ACTIVATIONS})  # else the policy's
     critic_encoder: str = "small"  # of a separate one

@@ -23,11 +23,10 @@ from icarus_mj.rendering import nearness
 from icarus_mj.tasks.observations import Sensed, state
 from randomization.streams import Keys, fork
 from train import shards
-from train.imitation import ImitationConfig, Teacher
+from train.imitation import STEERING_HZ, ImitationConfig, Teacher
 from train.scatter import Array, scatter
-from train.sight import chunk_size
+from train.sight import chunks
 
-CONTROL_HZ = 5  # of the flights. Views closer in time would be too much alike. It is also parallax's baseline.
 MAX_REGRET_M = 3.0  # any crash is as bad as another
 
 
@@ -36,9 +35,8 @@ class PlannerTeacher(Teacher):
 
     def __init__(self, cfg: ImitationConfig, run: EnvConfig, actor: Actor) -> None:
         assert isinstance(actor, CellActor) and isinstance(actor.head, Steering)
-        super().__init__(run, cfg.plain_share, control_hz=CONTROL_HZ, physics_hz=FleetConfig.physics_hz)
-        self._cfg, self._actor = cfg, actor
-        self._head = Steering(self.env.limits, 0.0, run.camera, CONTROL_HZ).to(self.env.device)
+        super().__init__(run, cfg.plain_share, control_hz=STEERING_HZ, physics_hz=FleetConfig.physics_hz)
+        self._cfg, self._actor, self._head, self._held = cfg, actor, actor.head, run.control_hz / STEERING_HZ
         self._planner = Planner(self.env.worlds, self.env.fleet.airframe.radius, cfg.speed_m_s, cfg.open_speed_m_s)
         rays = split_cells(cell_rays(run.camera, nearness.CELL).permute(2, 0, 1)).permute(1, 2, 0).to(self.env.device)
         self._offsets = (rays - self._head.rays[:, None])[..., 1:]  # (cells, 4, 2)
@@ -57,7 +55,7 @@ class PlannerTeacher(Teacher):
             elsewhere = scatter(env.worlds, keys, env.fleet.airframe.radius, motions)
             lessons += here + self._lessons(fork(keys, "elsewhere"), elsewhere)
             seen, known, self._before = here[0]["seen"], here[0]["state"], now
-            flown.append(env.step(self._head.likeliest_action(actor(seen, known).policy, known)))
+            flown.append(env.step(self._head.likeliest_action(actor(seen, known).policy, known, self._held)))
         samples = {name: torch.cat([lesson.pop(name) for lesson in lessons]) for name in list(lessons[0])}
         actor.normalizer.update(samples["state"])
         return samples, flown
@@ -89,23 +87,22 @@ class PlannerTeacher(Teacher):
     def _lessons(self, keys: Keys, motions: Array) -> list[dict[str, Tensor]]:
         """A labelled view of each world, and its mirror image. `motions` are those of now, then of a step ago."""
         truth, estimate, camera, _, estimate_before, camera_before = motions
-        actor, known, parallax = self._actor, self.env.sensed(), self._actor.parallax
         self._dress(keys)
-        (image, depth), now = self._view(camera), self._state(known, estimate)
-        earlier = (
-            (self._view(camera_before, 1, 1 / CONTROL_HZ)[0], self._state(known, estimate_before)) if parallax else ()
-        )
-        seen = []
-        for part, own, *then in zip(*(each.split(chunk_size(image)) for each in (image, now, *earlier)), strict=True):
-            shifts = parallax.compare(parallax.key(part, own), parallax.key(*then)) if parallax else None
-            seen.append(
-                [rounded(actor.beside_edges(part, shifts, flip)) for flip in (False, True)[: 1 + actor.mirrors]]
-            )
-        plain, *flipped = map(torch.cat, zip(*seen, strict=True))
+        known, (image, depth) = self.env.sensed(), self._view(camera)
+        views = [image, now := self._state(known, estimate)]
+        if self._actor.parallax:
+            views += [self._view(camera_before, 1, 1 / STEERING_HZ)[0], self._state(known, estimate_before)]
+        plain, *flipped = map(torch.cat, zip(*(self._seen(*chunk) for chunk in chunks(*views)), strict=True))
         pos, quat, vel_w = (np.ascontiguousarray(part) for part in np.split(truth[:, :10], [3, 7], axis=1))
         lesson = {"seen": plain, "state": now, "nearness": split_cells(torch.as_tensor(nearness.nearness(depth)))}
         lesson |= self._labels(self._planner.advise(self._directions, pos, quat, vel_w))
         return [lesson, *(_mirrored(lesson, self._run.camera.width // CELL) | {"seen": each} for each in flipped)]
+
+    def _seen(self, image: Tensor, known: Tensor, *earlier: Tensor) -> list[Tensor]:
+        """What the actor sees of an image after an earlier one; and of their mirror images, if it learns from those."""
+        actor, parallax = self._actor, self._actor.parallax
+        shifts = parallax.compare(parallax.key(image, known), parallax.key(*earlier)) if parallax else None
+        return [rounded(actor.beside_edges(image, shifts, flip)) for flip in (False, True)[: 1 + actor.mirrors]]
 
     def _state(self, known: Sensed, estimate: Array) -> Tensor:
         moved = Sensed(torch.as_tensor(estimate).to(known.pos), known.imu, known.last_action, known.goal, known.gates)

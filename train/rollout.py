@@ -41,15 +41,16 @@ class Rollouts:
     """Owns this rank's environment, and carries its episodes on from one rollout to the next."""
 
     def __init__(self, cfg: TrainConfig) -> None:
-        self.cfg, self._stages = cfg, stage_configs(cfg)
+        self.cfg, self._stages, repeat = cfg, stage_configs(cfg), cfg.action_repeat
+        self._ppo = replace(cfg.ppo, gamma=cfg.ppo.gamma**repeat, gae_lambda=cfg.ppo.gae_lambda**repeat)  # of a sample
         for number, stage in enumerate(self._stages[1:], 2):
             _try_out(stage, number)
-        self.env = shards.sharded_env(self._stages[0], "train")
+        self.env = shards.sharded_env(self._stages[0], "train", control_hz=cfg.control_hz // repeat)
         self.curriculum = Curriculum(cfg.curriculum, cfg.num_envs)
         self._firsts = np.zeros((1, cfg.num_envs), np.int64)  # each stage's first episode in each world
         self.obs = self.env.reset()
         terms = dict.fromkeys(name for stage in self._stages for name in stage.task.rewards)
-        self._scale, self._sight = RewardScale(cfg.ppo, terms).to(self.env.device), Sight()
+        self._scale, self._sight = RewardScale(self._ppo, terms).to(self.env.device), Sight()
         self._memory = self.obs["state"].new_zeros(self.env.cfg.num_envs, cfg.policy.memory)  # the GRU's
         self._goes_on = np.zeros(len(Outcome), bool)  # the endings past which values go on
         self._goes_on[[Outcome.timeout, Outcome.success]] = cfg.ppo.bootstrap_timeout, cfg.ppo.bootstrap_success
@@ -62,7 +63,7 @@ class Rollouts:
         self, actor: Actor, critic: Critic, generator: torch.Generator, anchor: Actor | None = None
     ) -> tuple[dict[str, Tensor], dict[str, float]]:
         """Samples (T × N, ...), valid until the next call, and figures to log. Targets are in scaled reward."""
-        ppo, env = self.cfg.ppo, self.env
+        ppo, env = self._ppo, self.env
         self._rows, self._finals = defaultdict(list), []
         steps = [self._step(t, actor, generator, anchor) for t in range(ppo.horizon)]
         samples = {name: torch.cat(parts) for name, parts in self._rows.items()}
@@ -128,7 +129,7 @@ class Rollouts:
             rows |= {"memory": self._memory, "first": obs["first"]}
         self._store(t, rows)
 
-        step = self.env.step(actor.head.action(choice, state))
+        step = self.env.step(actor.head.action(choice, state, self.cfg.action_repeat))
         self.obs, self._memory, ended = step.obs, output.memory, step.ended
         if (goes_on := np.flatnonzero(self._goes_on[ended.outcome])).size:
             last = {name: value[goes_on] for name, value in ended.obs.items()}
@@ -177,6 +178,6 @@ class Rollouts:
 
     def _enter_stage(self, firsts: np.ndarray) -> None:
         self._firsts, stage = firsts, self._stages[self.curriculum.index]
-        self.env.fleet.configure(stage)
+        self.env.fleet.configure(replace(stage, control_hz=self.env.cfg.control_hz))
         self.env.cfg.task = self.env.task.cfg = stage.task
         self.env.source = shards.staged_source(self._stages[: len(firsts)], firsts, "train")

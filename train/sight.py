@@ -11,8 +11,10 @@ from icarus_mj.policy.actor import Actor, image_of
 CHUNK = 128  # images at a time on a CPU: larger batches fall out of the cache
 
 
-def chunk_size(rows: Tensor) -> int:
-    return CHUNK if rows.is_cpu else len(rows)
+def chunks(*columns: Tensor) -> list[tuple[Tensor, ...]]:
+    """The same rows of every column, in batches of the size that is fastest for images."""
+    size = CHUNK if columns[0].is_cpu else len(columns[0])
+    return list(zip(*(column.split(size) for column in columns), strict=True))
 
 
 class Sight:
@@ -26,9 +28,9 @@ class Sight:
         images, state = image_of(obs), obs["state"]
         if not (images.numel() or actor.past):
             return images
-        size = chunk_size(images)
-        past = self._past or state.new_zeros(len(state), actor.past).split(size)
-        answers = [actor.perceive(*parts) for parts in zip(images.split(size), state.split(size), past, strict=True)]
+        parts = chunks(images, state)
+        past = self._past or [state.new_zeros(len(rows), actor.past) for rows, _ in parts]
+        answers = [actor.perceive(*part, history) for part, history in zip(parts, past, strict=True)]
         self._past = [history for _, history in answers if actor.past]
         return torch.cat([seen for seen, _ in answers])
 
@@ -47,4 +49,4 @@ class Sight:
         return torch.cat(self._past).cpu() if self._past else torch.zeros(0)
 
     def restore(self, history: Tensor) -> None:
-        self._past = list(history.split(chunk_size(history))) if len(history) else []
+        self._past = [part for (part,) in chunks(history)] if len(history) else []

@@ -13,16 +13,15 @@ from torch.nn import functional as F
 
 from icarus_mj import ranks
 from icarus_mj.errors import InputError
-from icarus_mj.policy.actor import Actor, Output, image_of
-from icarus_mj.policy.file import Policy, build_actor
-from icarus_mj.policy.resnet import ResNet
+from icarus_mj.policy.actor import Output
+from icarus_mj.policy.file import Policy
 from randomization.streams import episode_keys
 from train.auxiliary import LOSSES
-from train.config import TrainConfig, require_room
-from train.critic import Critic, critic_rows
+from train.config import TrainConfig
 from train.figures import flight_figures
 from train.gate_teacher import GateTeacher
 from train.imitation import PLANNER, Teacher
+from train.networks import build_networks
 from train.objective import ppo_loss
 from train.optimizer import Optimizer
 from train.planner_teacher import PlannerTeacher
@@ -41,7 +40,7 @@ class Trainer:
     def __init__(self, cfg: TrainConfig, init: Policy | None = None, resumes: bool = False) -> None:
         self.cfg, self.rollouts = cfg, Rollouts(cfg)
         self.device = self.rollouts.env.device
-        self.actor, self.critic = self._networks(init, resumes)
+        self.actor, self.critic = build_networks(cfg, self.rollouts.env, self.rollouts.obs, init, resumes)
         self.updates, self.total_updates = 0, math.ceil(cfg.steps / cfg.rollout_steps)
         # Saved, so that extending a run lengthens only its PPO stage.
         self.imitation_updates = round(cfg.imitation.share * self.total_updates)
@@ -65,7 +64,8 @@ class Trainer:
 
     def update(self) -> dict[str, float]:
         """Learns from `cfg.rollout_steps` new samples. Returns figures to log."""
-        generator = torch.Generator(self.device).manual_seed(self._seed("update", ranks.rank(), self.updates))
+        (seed,) = episode_keys(self.cfg.seed, "update", [ranks.rank()], self.updates)
+        generator = torch.Generator(self.device).manual_seed(int(seed))
         # They are read only at the end, so that a GPU is not made to wait after each minibatch.
         stage, rows = self.stage, self._imitate(generator) if self.stage == IMITATION else self._reinforce(generator)
         figures = _means(ranks.gathered(_means(list(rows))))
@@ -86,24 +86,6 @@ class Trainer:
         self._anchor = copy.deepcopy(self.actor) if "anchor" in state else None
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
-
-    def _networks(self, init: Policy | None, resumes: bool) -> tuple[Actor, Critic]:
-        cfg, env, obs = self.cfg, self.rollouts.env, {name: rows[:1] for name, rows in self.rollouts.obs.items()}
-        with torch.random.fork_rng(devices=[]), torch.no_grad():
-            torch.manual_seed(self._seed("weights", 0, 0))
-            actor = build_actor(cfg.policy, cfg, env.limits.cpu(), obs["state"].shape[1]).to(self.device)
-            seen = actor.glance(image_of(obs), obs["state"])
-            example = critic_rows(cfg.ppo.critic, obs, actor(seen, obs["state"]).features)
-            require_room(cfg, seen.nbytes + sum(each.nbytes for each in example.values()))
-            critic = Critic(cfg, example).to(self.device)
-        for network in () if resumes else (critic,) if init else (actor, critic):
-            for part in network.modules():
-                if isinstance(part, ResNet):
-                    part.load(cfg.policy.weights)
-        if init:
-            actor.load_state_dict(init.actor.state_dict())
-            actor.head.limits.copy_(env.limits)
-        return actor, critic
 
     def _imitate(self, generator: torch.Generator) -> Figures:
         assert self._teacher is not None and self._anchor is not None
@@ -131,7 +113,7 @@ class Trainer:
         warmup = min(cfg.critic_warmup, (self.total_updates - self.imitation_updates) // 4) if self._anchor else 0
         first = self.imitation_updates + warmup
         ready, left = self.updates >= first, (self.total_updates - self.updates) / (self.total_updates - first)
-        rates = self._schedule.rate(left, bool(anchor)) * rate_scale, cfg.critic_learning_rate * rate_scale
+        rates = self._schedule.rate(left) * rate_scale, cfg.critic_learning_rate * rate_scale
         if ready:
             yield {"ppo/learning_rate": rates[0]}
         if cfg.popart:
@@ -181,9 +163,6 @@ class Trainer:
         if self._teacher and self.stage == IMITATION:
             parts["imitation"] = self._teacher
         return {**parts, "rollouts": self.rollouts}
-
-    def _seed(self, purpose: str, rank: int, number: int) -> int:
-        return int(episode_keys(self.cfg.seed, purpose, [rank], number)[0])
 
 
 def _with_guesses(

@@ -40,7 +40,7 @@ class ScaledHead(Head):
         super().__init__(limits, cfg.log_std)
         self._cfg = cfg
 
-    def _unclipped(self, choice: Choice, state: Tensor) -> Tensor:
+    def _unclipped(self, choice: Choice, state: Tensor, held: float) -> Tensor:
         cfg, (low, high, hover) = self._cfg, self.limits.unbind()
         centre = hover if cfg.action_centre == "hover" else (low + high) / 2
         return centre + (cfg.action_unit or cfg.action_span * (high - low)) * choice.values

@@ -87,13 +87,14 @@ class Head(nn.Module):
         means = (cells[..., :1].softmax(1) * cells[..., 1:]).sum(1, keepdim=True)
         return Mixture(means.new_zeros(means.shape[0], 1), means, self.log_std)
 
-    def action(self, choice: Choice, state: Tensor) -> Tensor:
-        return self._unclipped(choice, state).clamp(self.limits[0], self.limits[1])
+    def action(self, choice: Choice, state: Tensor, held: float = 1.0) -> Tensor:
+        """It will be `held` for so many control steps."""
+        return self._unclipped(choice, state, held).clamp(self.limits[0], self.limits[1])
 
-    def likeliest_action(self, policy: Mixture, state: Tensor) -> Tensor:
-        return self.action(policy.mode(), state)
+    def likeliest_action(self, policy: Mixture, state: Tensor, held: float = 1.0) -> Tensor:
+        return self.action(policy.mode(), state, held)
 
-    def _unclipped(self, choice: Choice, state: Tensor) -> Tensor:
+    def _unclipped(self, choice: Choice, state: Tensor, held: float) -> Tensor:
         low, high, hover = self.limits
         return hover + self.SPAN * (high - low) * choice.values
 
@@ -102,23 +103,27 @@ class Steering(Head):
     """Velocity commands: fly through a cell. Values are its offset left and up, the speed and the yaw rate."""
 
     rays: Tensor
+    directions_b: Tensor
     SPEED_M_S, SPEED_UNIT, YAW_UNIT, OFFSET_UNIT = 2.5, 0.6, 0.6, 0.4  # the offset's unit is in cells
+    SPEED_NOISE = 0.7  # more log std than the other values': under less, PPO cannot tell what speed does
     SMOOTHING_S = 0.07  # of the commands. Without it, doubts between two ways shake the vehicle and its camera.
     RESOLVE = 5.0  # without exploration, cells gain so much log weight times their cosine to the last command
 
     def __init__(self, limits: Tensor, log_std: float, camera: CameraConfig, control_hz: int) -> None:
         super().__init__(limits, log_std)
+        self.log_std.data[2] += self.SPEED_NOISE
         self._kept = math.exp(-1 / (control_hz * self.SMOOTHING_S))
         self.register_buffer("rays", cell_rays(camera).flatten(0, 1), persistent=False)
+        self.register_buffer("directions_b", to_body(self.rays, camera), persistent=False)
         self._camera, self._offset_unit = camera, self.OFFSET_UNIT * CELL * float(camera.optics[1])
 
     def mixture(self, cells: Tensor) -> Mixture:
         return Mixture(cells[..., 0].log_softmax(1), cells[..., 1:], self.log_std)
 
-    def likeliest_action(self, policy: Mixture, state: Tensor) -> Tensor:
+    def likeliest_action(self, policy: Mixture, state: Tensor, held: float = 1.0) -> Tensor:
         """The mean over the likeliest cell and its eight neighbours, which flies more smoothly than it alone."""
         last_b = body_axes_h(state[:, UP_B]) @ nn.functional.normalize(self._last(state)[:, :3], dim=1)[..., None]
-        logits = policy.log_weights + self.RESOLVE * last_b[..., 0] @ to_body(self.rays, self._camera).T
+        logits = policy.log_weights + self.RESOLVE * last_b[..., 0] @ self.directions_b.T
         best = logits.argmax(1)
         offsets = self.rays[:, 1:] - self.rays[best, None, 1:]
         cells, columns = torch.arange(len(self.rays), device=best.device), self._camera.width // CELL
@@ -126,19 +131,19 @@ class Steering(Head):
         near = (places - places[best, None]).abs().amax(2) <= 1
         values = policy.means + nn.functional.pad(offsets / self._offset_unit, (0, policy.means.shape[2] - 2))
         weights = logits.masked_fill(~near, -torch.inf).softmax(1)
-        return self.action(Choice(best, (weights[..., None] * values).sum(1)), state)
+        return self.action(Choice(best, (weights[..., None] * values).sum(1)), state, held)
 
     def values_for(self, offset: Tensor, speed: Tensor, yaw_rate: Tensor) -> Tensor:
         """The values (..., D) that give an offset (..., 2) from a cell's ray, a speed and a yaw rate."""
         rest = torch.stack([(speed - self.SPEED_M_S) / self.SPEED_UNIT, yaw_rate / self.YAW_UNIT], -1)
         return torch.cat([offset / self._offset_unit, rest], -1)[..., : len(self.log_std)]
 
-    def _unclipped(self, choice: Choice, state: Tensor) -> Tensor:
+    def _unclipped(self, choice: Choice, state: Tensor, held: float) -> Tensor:
         values = choice.values
         ray = self.rays[choice.component] + nn.functional.pad(self._offset_unit * values[:, :2], (1, 0))
         ray_h = (to_body(ray, self._camera)[:, :, None] * body_axes_h(state[:, UP_B])).sum(1)
         speed = (self.SPEED_M_S + self.SPEED_UNIT * values[:, 2:3]).clamp(min=0)
-        return torch.cat([speed * ray_h, self.YAW_UNIT * values[:, 3:]], 1).lerp(self._last(state), self._kept)
+        return torch.cat([speed * ray_h, self.YAW_UNIT * values[:, 3:]], 1).lerp(self._last(state), self._kept**held)
 
     def _last(self, state: Tensor) -> Tensor:
         return state[:, LAST_ACTION][:, : len(self.log_std)]

@@ -16,7 +16,7 @@ VEL_H, UP_B, RATE_B, GOAL_H, GOAL_M, LAST_ACTION = (
     slice(6, 9),
     slice(9, 12),  # unit length
     slice(12, 14),  # the goal's range and height above the vehicle
-    slice(14, None),
+    slice(14, 18),  # of an action mode with four commands
 )
 MAX_GOAL_RANGE_M, MAX_GOAL_HEIGHT_M = 8.0, 2.0  # so that a policy takes goals at any distance
 MAX_GATE_RANGE_M, MAX_ASIDE_M = 15.0, 1.0

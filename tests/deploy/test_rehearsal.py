@@ -116,7 +116,7 @@ def test_another_process_without_torch_flies_as_the_policy_does_in_this_one(expo
     with log.open() as file:
         sent = np.array([[float(row[name]) for name in ("vx", "vy", "vz", "yaw_rate")] for row in csv.DictReader(file)])
     # Later, rounding has grown into different pixels.
-    np.testing.assert_allclose(sent[:6], flight.track["state"][1:7, LAST_ACTION][:, :4], atol=0.02)
+    np.testing.assert_allclose(sent[:6], flight.track["state"][1:7, LAST_ACTION], atol=0.02)
     assert np.asarray(Image.open(snapshot)).shape == (64, 64, 3)
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import torch
 
+from eval import baselines
 from icarus_mj import Env, EnvConfig, load_map
 from icarus_mj.config import load_config
 from icarus_mj.episodes import Trial, assigned
@@ -9,26 +10,12 @@ from icarus_mj.policy.heads import cell_rays
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tasks.endings import Outcome
-from icarus_mj.tasks.frames import body_axes_h
-from icarus_mj.tasks.observations import UP_B
-from train.imitation import ImitationConfig
-
-# The directions to choose from. Just past a sharp bend, the way on can lie outside the policy's 90° view.
-FAN = CameraConfig(width=96, height=48, fovy=70, lens="fisheye")
 
 
 def first_outcomes(env):
-    obs, planner, outcomes = (
-        env.reset(),
-        Planner(env.worlds, env.fleet.airframe.radius, ImitationConfig.speed_m_s, ImitationConfig.open_speed_m_s),
-        {},
-    )
-    directions = torch.nn.functional.normalize(cell_rays(FAN, 4).flatten(0, 1), dim=1)
+    obs, act, outcomes = env.reset(), baselines.planner(env), {}
     while len(outcomes) < env.cfg.num_envs:
-        advice = planner.advise(directions, env.fleet.pos, env.fleet.quat, env.fleet.vel_w)
-        best = advice.regret.argmin(1, keepdim=True)
-        velocity = (directions[best] @ body_axes_h(obs["state"][:, UP_B]))[:, 0] * advice.speed.gather(1, best)
-        step = env.step(torch.cat([velocity, advice.yaw_rate.gather(1, best)], 1))
+        step = env.step(act(obs))
         obs, outcomes = step.obs, dict(zip(step.ended.ids, step.ended.outcome, strict=True)) | outcomes
     return np.array(list(outcomes.values()))
 

@@ -9,7 +9,9 @@ from icarus_mj.config import load_config
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.policy import parallax
 from icarus_mj.policy.cells import split_cells
-from icarus_mj.policy.heads import Mixture
+from icarus_mj.policy.file import policy_content
+from icarus_mj.policy.heads import Choice, Mixture
+from icarus_mj.tasks.observations import LAST_ACTION, UP_B
 from train.config import TrainConfig
 from train.critic import critic_rows
 from train.objective import PpoConfig, advantages, ppo_loss
@@ -83,20 +85,40 @@ def test_mirrored_lessons_are_those_of_the_mirrored_world():
 
 @torch.no_grad()
 def test_a_time_out_bootstraps_from_its_last_view_and_a_crash_does_not(monkeypatch):
-    run = trainer("imitation.share=0", "ppo={horizon: 48, reward_scale: none}", "task.start_speed_m_s=3")
+    run = trainer("imitation.share=0", "ppo={horizon: 16, reward_scale: none}", "task.start_speed_m_s=3")
     env, steps, step = run.rollouts.env, [], run.rollouts.env.step
-    env.task["time_limit"][:8] = 0.15
+    env.task["time_limit"][:8] = 0.6  # three samples, each of four control steps
     monkeypatch.setattr(env, "step", lambda action: steps.append(step(action)) or steps[-1])
     samples, _ = run.rollouts.collect(run.actor, run.critic, torch.Generator().manual_seed(0))
-    final_value = (samples["target"].view(48, 32) - torch.stack([step.reward for step in steps])) / run.cfg.ppo.gamma
-    assert steps[2].truncated[:8].all()
-    last = run.critic(critic_rows("privileged", steps[2].ended.obs, None))[:8]
-    assert torch.allclose(final_value[2, :8], last, atol=1e-5) and last.abs().min() > 1e-3
+    beyond = samples["target"].view(16, 32) - torch.stack([step.reward for step in steps])
+    final_value = beyond / run.cfg.ppo.gamma**4
+    late, ended = steps[2].truncated, steps[2].ended
+    last = run.critic(critic_rows("privileged", ended.obs, None))[late[ended.ids]]
+    assert late.sum() >= 4 and torch.allclose(final_value[2, late], last, atol=1e-5) and last.abs().min() > 1e-3
     crashed = torch.stack([step.terminated for step in steps])
     assert crashed.any() and final_value[crashed].abs().max() < 1e-5
     policy = run.actor(samples["seen"], samples["state"])[0]
     batch = {name: samples[name] for name in ("component", "choice", "log_prob", "advantage")}
     assert ppo_loss(run.cfg.ppo, policy, batch, 1.0)[1]["kl"] < 1e-8  # stored views are the ones acted on
+
+
+def test_a_held_command_is_smoothed_as_far_as_that_many_single_ones():
+    head, state = load_policy().actor.head, torch.zeros(1, 25)
+    state[:, UP_B], choice = torch.eye(3)[2], Choice(torch.tensor([10]), torch.tensor([[0.5, -1.0, 1.0, 2.0]]))
+    held = head.action(choice, state, held=4)
+    for _ in range(4):
+        state[:, LAST_ACTION] = head.action(choice, state)
+    assert torch.allclose(held, state[:, LAST_ACTION], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "dt_s"),
+    [([], 0.2), (["control_hz=50"], 0.2), (["ppo.action_repeat=2"], 0.1), (["policy.network=dense"], 0.05)],
+)
+def test_only_training_holds_its_actions(settings, dt_s):
+    run = trainer("imitation.share=0", "num_envs=2", *settings)
+    interface = policy_content(run.actor, run.cfg)["interface"]
+    assert run.rollouts.env.dt_s == dt_s and interface["control_hz"] == run.cfg.control_hz >= 20
 
 
 def seconds_lasted(*settings):
@@ -107,10 +129,10 @@ def seconds_lasted(*settings):
 
 
 def test_each_stage_learns_to_outlast_an_untrained_policy():
-    untrained = seconds_lasted("imitation.share=0", "ppo.learning_rate=1e-9", "steps=24576")
+    untrained = seconds_lasted("imitation.share=0", "ppo.learning_rate=1e-9", "steps=8192")
     assert seconds_lasted("imitation.share=1", "steps=16384") > 1.3 * untrained
     assert (
-        seconds_lasted("imitation.share=0", "ppo.minibatch=256", "ppo.learning_rate=3e-3", "steps=61440")
+        seconds_lasted("imitation.share=0", "ppo.minibatch=256", "ppo.learning_rate=3e-3", "steps=24576")
         > 1.3 * untrained
     )
 
