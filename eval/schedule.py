@@ -15,7 +15,7 @@ import numpy as np
 
 from eval import maps
 from eval.pilots import BASELINES, RATES, Entrant, load_pilot
-from eval.request import AGAINST, BLIND, OURS, RENDERERS, Request
+from eval.request import AGAINST, BASELINE_NAMES, BLIND, OURS, RENDERERS, Request
 from eval.stress import AXES
 from icarus_mj.devices import CPU, resolve
 from icarus_mj.env import EnvConfig
@@ -150,8 +150,8 @@ class Schedule:
         (control_hz, physics_hz), departs = RATES[self.task].values(), False
         for name, cfg in ((job.entry.name, job.cfg) for job in self.jobs):
             if cfg.airframe != EnvConfig.airframe:
-                radius = load_airframe(cfg.airframe).radius
-                self.notes.append(f"{name} flies the airframe {cfg.airframe}, a sphere of {radius:.3g} m radius.")
+                own = load_airframe(cfg.airframe)
+                self.notes.append(f"{name} flies the airframe {own.name}, a sphere of {own.radius:.3g} m radius.")
             if cfg.beyond_rgb:
                 departs = True
                 self.notes.append(f"Not an RGB policy: {name} is given {' and '.join(cfg.beyond_rgb)}.")
@@ -226,6 +226,15 @@ class Schedule:
 
 
 def _require_allowed(request: Request) -> None:
+    for option, names, known in (
+        ("renderer", [request.renderer] if request.renderer else [], RENDERERS),
+        ("baselines", request.baselines, BASELINE_NAMES),
+        ("stress", request.stress, AXES),
+    ):
+        for name in set(names) - set(known):
+            raise InputError(f"--{option} must be among {', '.join(known)}, not {name!r}")
+    if request.stress_episodes != Request.stress_episodes and not request.stress:
+        raise InputError("--stress-episodes needs --stress")
     for setting in request.overrides:
         key = re.split("[.=]", setting)[0]
         if key in OWN_OPTIONS:

@@ -12,6 +12,7 @@ from icarus_mj.policy.file import TASK_INTERFACE
 from icarus_mj.policy.finder import MOTION
 from icarus_mj.policy.heads import CELL
 from icarus_mj.policy.parallax import ODOMETRY
+from icarus_mj.policy.resnet import IMAGENET, RANDOM
 from icarus_mj.scene.generators import TRACK
 from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
 from randomization.curriculum import Curriculum, CurriculumConfig
@@ -54,6 +55,8 @@ class TrainConfig(EnvConfig):
                 )
         if self.control_hz % self.action_repeat:
             raise ValueError(f"ppo.action_repeat must divide control_hz ({self.control_hz}), not {self.action_repeat}")
+        if self.action_repeat > 1 and (self.policy.frames > 1 or self.policy.memory):
+            raise ValueError("ppo.action_repeat must be 1 with policy.frames or policy.memory, which count steps")
         network, own_terms = self.policy.network, DEFAULT_OBSERVATIONS["navigate"]
         if network == "cells" and not (self.images and self.task.observations[: len(own_terms)] == own_terms):
             raise ValueError(
@@ -69,7 +72,7 @@ class TrainConfig(EnvConfig):
             if self.ppo.critic != "separate" and getattr(self.ppo, name) != getattr(PpoConfig, name):
                 raise ValueError(f"ppo.{name} needs ppo.critic=separate")
         resnet = any(name.startswith("resnet") for name in (self.policy.encoder, self.ppo.critic_encoder))
-        if self.policy.weights not in ("imagenet", "random") and not resnet:
+        if self.policy.weights not in (IMAGENET, RANDOM) and not resnet:
             raise ValueError("policy.weights is for a ResNet; set policy.encoder to resnet18 or resnet50")
         if network != "dense" and self.ppo.critic == "shared":
             raise ValueError("ppo.critic=shared needs policy.network=dense")

@@ -16,9 +16,8 @@ from randomization.streams import Keys, episode_keys, fork, uniform
 from train import shards
 
 PLANNER = "planner"
-STEERING_HZ = (
-    5  # at which `cells` learns. Views closer in time would be too much alike. It is also parallax's baseline.
-)
+# The rate at which `cells` learns, which also sets its parallax's baseline. Closer views would be too much alike.
+STEERING_HZ = 5
 
 
 @dataclass

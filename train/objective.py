@@ -27,6 +27,7 @@ class PpoConfig:
     entropy_weight: float = field(default=0.002, metadata={"min": 0})
     anneal_entropy: bool = True
     anchor_weight: float = field(default=0.05, metadata={"min": 0})  # of the KL from the policy before PPO
+    anchored_learning_rate: float = field(default=3e-4, metadata={"above": 0})  # the rate while that weight applies
 
     critic: str = field(default="privileged", metadata={"choices": ("privileged", "separate", "shared")})
     critic_learning_rate: float = field(default=3e-3, metadata={"above": 0})

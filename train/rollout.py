@@ -13,6 +13,7 @@ from torch import Tensor
 from icarus_mj import ranks
 from icarus_mj.env import Observation, Step
 from icarus_mj.errors import InputError
+from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.normalizer import moments
 from icarus_mj.tasks.endings import Outcome
@@ -178,6 +179,6 @@ class Rollouts:
 
     def _enter_stage(self, firsts: np.ndarray) -> None:
         self._firsts, stage = firsts, self._stages[self.curriculum.index]
-        self.env.fleet.configure(replace(stage, control_hz=self.env.cfg.control_hz))
+        self.env.fleet.configure(replace(self.env.cfg, **{name: getattr(stage, name) for name in GROUPS}))
         self.env.cfg.task = self.env.task.cfg = stage.task
         self.env.source = shards.staged_source(self._stages[: len(firsts)], firsts, "train")

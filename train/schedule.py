@@ -13,9 +13,10 @@ class Schedule:
     def __init__(self, cfg: PpoConfig) -> None:
         self._cfg, self._factor = cfg, 1.0
 
-    def rate(self, left: float) -> float:
+    def rate(self, left: float, anchored: bool) -> float:
         cfg = self._cfg
-        return cfg.learning_rate * (self._factor if cfg.target_kl else left if cfg.anneal_rate else 1.0)
+        first = cfg.anchored_learning_rate if anchored else cfg.learning_rate
+        return first * (self._factor if cfg.target_kl else left if cfg.anneal_rate else 1.0)
 
     def entropy_weight(self, left: float) -> float:
         return self._cfg.entropy_weight * (left if self._cfg.anneal_entropy else 1.0)

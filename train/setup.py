@@ -14,8 +14,9 @@ from icarus_mj import storage
 from icarus_mj.config import Layer, load_config
 from icarus_mj.errors import InputError
 from icarus_mj.policy.file import LAST, Policy, load_policy
+from icarus_mj.policy.resnet import IMAGENET, RANDOM
 from icarus_mj.scene.generators import NAMES, TRACK
-from icarus_mj.vehicle.load import airframe_names
+from icarus_mj.vehicle.load import portable
 from train.config import TrainConfig, stage_configs
 from train.imitation import PLANNER
 from train.presets import lineage
@@ -53,9 +54,9 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
     if cfg.extends and any(override.startswith("extends=") for override in overrides):
         raise InputError(f"extends belongs in a file; name {cfg.extends} before the settings")
     cfg.extends = ""  # a run's config.yaml is whole
-    cfg.airframe = _absolute(cfg.airframe, airframe_names())
+    cfg.airframe = portable(cfg.airframe)
     cfg.imitation.teacher = _absolute(cfg.imitation.teacher, [PLANNER])
-    cfg.policy.weights = _absolute(cfg.policy.weights, ["imagenet", "random"])
+    cfg.policy.weights = _absolute(cfg.policy.weights, [IMAGENET, RANDOM])
     cfg.looks.folders = [_absolute(folder) for folder in cfg.looks.folders]
     cfg.world.mix = _absolute_mix(cfg.world.mix)
     stage_configs(cfg)  # which checks them

@@ -113,7 +113,7 @@ class Trainer:
         warmup = min(cfg.critic_warmup, (self.total_updates - self.imitation_updates) // 4) if self._anchor else 0
         first = self.imitation_updates + warmup
         ready, left = self.updates >= first, (self.total_updates - self.updates) / (self.total_updates - first)
-        rates = self._schedule.rate(left) * rate_scale, cfg.critic_learning_rate * rate_scale
+        rates = self._schedule.rate(left, bool(anchor)) * rate_scale, cfg.critic_learning_rate * rate_scale
         if ready:
             yield {"ppo/learning_rate": rates[0]}
         if cfg.popart:

@@ -16,6 +16,9 @@ POOLINGS = ("flatten", "average", "keypoints", "attention")
 # The settings that only `dense` has.
 DENSE = ("encoder", "weights", "frozen", "pooling", "keypoints", "frames", "memory", "activation", "normalize")
 DENSE_HEAD = ("state_log_std", "tanh_output", "action_span", "action_unit", "action_centre", "auxiliary")
+USED_BY = {"layers": ("dense", "finder"), "hidden": ("cells", "finder"), "parallax": ("cells",)} | dict.fromkeys(
+    (*DENSE, *DENSE_HEAD), ("dense",)
+)
 
 
 @dataclass
@@ -54,9 +57,9 @@ class PolicyConfig:
                 "register your own with @icarus_mj.encoder first"
             )
         usual = PolicyConfig()
-        for name in (*DENSE, *DENSE_HEAD) if self.network != "dense" else ():
-            if getattr(self, name) != getattr(usual, name):
-                raise ValueError(f"{name} needs policy.network=dense")
+        for name, networks in USED_BY.items():
+            if self.network not in networks and getattr(self, name) != getattr(usual, name):
+                raise ValueError(f"{name} needs policy.network={' or '.join(networks)}")
 
 
 class Output(NamedTuple):
@@ -123,6 +126,8 @@ class Actor(nn.Module):
         device, count = self.head.limits.device, len(obs["state"])
         if (given := obs["state"].shape[1]) != (own := len(self.normalizer.mean)):
             raise InputError(f"the state has {given} numbers, not {own}; make the Env from the policy's env_config()")
+        if self.memory_size and "first" not in obs:
+            raise InputError('this policy has a memory, and needs obs["first"]: true where an episode has just begun')
         inputs = [torch.as_tensor(each, device=device) for each in (image_of(obs), obs["state"])]
         memory, actions = (
             inputs[1].new_zeros(count, self.memory_size),

@@ -104,6 +104,7 @@ class Steering(Head):
 
     rays: Tensor
     directions_b: Tensor
+    noise: Tensor
     SPEED_M_S, SPEED_UNIT, YAW_UNIT, OFFSET_UNIT = 2.5, 0.6, 0.6, 0.4  # the offset's unit is in cells
     SPEED_NOISE = 0.7  # more log std than the other values': under less, PPO cannot tell what speed does
     SMOOTHING_S = 0.07  # of the commands. Without it, doubts between two ways shake the vehicle and its camera.
@@ -111,14 +112,14 @@ class Steering(Head):
 
     def __init__(self, limits: Tensor, log_std: float, camera: CameraConfig, control_hz: int) -> None:
         super().__init__(limits, log_std)
-        self.log_std.data[2] += self.SPEED_NOISE
+        self.register_buffer("noise", self.SPEED_NOISE * (torch.arange(limits.shape[1]) == 2), persistent=False)
         self._kept = math.exp(-1 / (control_hz * self.SMOOTHING_S))
         self.register_buffer("rays", cell_rays(camera).flatten(0, 1), persistent=False)
         self.register_buffer("directions_b", to_body(self.rays, camera), persistent=False)
         self._camera, self._offset_unit = camera, self.OFFSET_UNIT * CELL * float(camera.optics[1])
 
     def mixture(self, cells: Tensor) -> Mixture:
-        return Mixture(cells[..., 0].log_softmax(1), cells[..., 1:], self.log_std)
+        return Mixture(cells[..., 0].log_softmax(1), cells[..., 1:], self.log_std + self.noise)
 
     def likeliest_action(self, policy: Mixture, state: Tensor, held: float = 1.0) -> Tensor:
         """The mean over the likeliest cell and its eight neighbours, which flies more smoothly than it alone."""

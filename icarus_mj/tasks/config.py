@@ -86,6 +86,9 @@ class TaskConfig:
             raise ValueError(f"goal_velocity_m_s must be [x, y, z], not {self.goal_velocity_m_s}")
         if self.name == "race" and not self.practice.goal_ends:
             raise ValueError("practice.goal_ends cannot be false in a race, which has nothing after its last gate")
+        for name in ("flying_starts", "miss_m") if self.name != "race" else ():
+            if getattr(self, name):
+                raise ValueError(f"{name} is for gates, and needs task.name=race")
         if not any(self.rewards.values()):
             raise ValueError("rewards needs a weight other than 0")
         if (absent := {"navigate": "gates", "race": "goal"}[self.name]) in self.observations:

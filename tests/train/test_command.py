@@ -7,11 +7,14 @@ import torch
 from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from eval import suite
 from icarus_mj import load_policy, storage
 from icarus_mj.policy.file import default_policy
 from icarus_mj.tasks.config import DEFAULT_REWARDS
+from icarus_mj.vehicle.load import load_airframe, save_airframe
 from train.ppo import main
 from train.presets import presets
+from train.setup import fresh
 from train.trainer import Trainer
 
 SHORT = ["smoke", "world.corridor.time_limit_s=1", "ppo.horizon=8", "steps=1024"]
@@ -60,7 +63,9 @@ def test_a_run_leaves_all_that_it_promises(capsys):
     assert [event.value for event in board.Scalars("stage/ppo")] == [0, 0, 1, 1]
 
 
-@pytest.mark.parametrize("variant", [[], ["imitation.share=0", "curriculum={preset: wind, promote_at: 0, window: 2}"]])
+@pytest.mark.parametrize(
+    "variant", [[], ["imitation.share=0", "ppo.action_repeat=4", "curriculum={preset: wind, promote_at: 0, window: 2}"]]
+)
 def test_interrupted_runs_end_with_the_weights_of_an_unbroken_one(monkeypatch, variant):
     settings = [*QUICK, *variant]
     main([*settings, "--out", "whole"])
@@ -91,6 +96,19 @@ def test_runs_are_extended_and_fine_tuned_but_never_overwritten(capsys):
     assert [row["stage/ppo"] for row in storage.load(Path("a/last.pt"))["history"]] == [0, 0, 1, 1, 1, 1]
 
 
+def test_a_run_outlives_its_airframes_file():
+    save_airframe(load_airframe("x500"), file := Path("it's mine.yaml"))
+    mine = load_airframe(file)
+    main(["race", "num_envs=4", "steps=64", *QUICK[-2:], f'airframe="{file}"', "--out", "a"])
+    file.unlink()
+    main(["--resume", "a", "steps=128"])
+    for cfg in (load_policy("a").env_config(), fresh("a/config.yaml", [], None).cfg):
+        assert load_airframe(cfg.airframe) == mine
+    suite.main(["--policy", "a", "--baselines", "straight", "--maps", "track-easy/0", "--seeds", "1", "--out", "b"])
+    notes = json.loads(Path("b/summary.json").read_text())["notes"]
+    assert sum("the airframe it's mine, a sphere of 0.386" in note for note in notes) == 2
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -101,6 +119,9 @@ def test_runs_are_extended_and_fine_tuned_but_never_overwritten(capsys):
         (["--init", "nope"], "no such run folder"),
         (["--seed", "-1"], "seed must be at least 0"),
         (["policy.frames=2"], "policy.frames needs policy.network=dense"),
+        (["policy.layers=[512]"], "policy.layers needs policy.network=dense or finder"),
+        (["race", "ppo.action_repeat=2", "policy.memory=8"], "action_repeat must be 1"),
+        (["task.miss_m=1"], "miss_m is for gates"),
         (["race", "policy.auxiliary=[depth]"], "policy.auxiliary cannot hold depth"),
         (["--frobnicate"], "unrecognized arguments"),
         (["curriculum.preset=wind"], "imitation.share must be 0 with a curriculum"),
