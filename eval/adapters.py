@@ -1,9 +1,9 @@
-"""Times each adapter beside the bare environment, on the very same flights."""
+"""Times each installed adapter beside the bare environment, on the very same flights."""
 
 import gc
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 from icarus_mj.cli import Parser, whole_number
@@ -17,6 +17,9 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "race, state": ("race", {"images": False}),
     "race, bare, state": ("race", {"images": False, "world": {"track": {"venue": "bare"}}}),
 }
+# Each adapter, and the library without which it is left out.
+BATCHED = {"Gymnasium vector": "gymnasium", "Stable-Baselines3": "stable_baselines3"}
+SINGLE = {"Gymnasium": "gymnasium", "dm_env": "dm_env"}
 SPREAD = 0.2  # of the actions, which run from −1 to 1. Episodes are as short as at the start of training.
 WARM_UP_STEPS = 5
 Stepper = Callable[[Any], object]
@@ -35,22 +38,25 @@ def _parser() -> Parser:
     return parser
 
 
-def steppers(name: str, num_envs: int | None, config: dict[str, Any]) -> dict[str, Stepper]:
-    """Each adapter for that many worlds, or for `None` each single one, reset to seed 0."""
-    from icarus_mj.adapters.dm import IcarusDmEnv
+def stepper(adapter: str, name: str, num_envs: int, config: dict[str, Any]) -> Stepper:
+    """One of `BATCHED` or `SINGLE`, reset to seed 0."""
     from icarus_mj.adapters.gym import IcarusEnv, IcarusVectorEnv
-    from icarus_mj.adapters.sb3 import IcarusVecEnv
 
-    if num_envs:
-        vector, sb3 = IcarusVectorEnv(name, num_envs, seed=0, **config), IcarusVecEnv(name, num_envs, seed=0, **config)
-        vector.reset(), sb3.reset()
-        return {"Gymnasium vector": vector.step, "Stable-Baselines3": sb3.step}
-    single, dm = IcarusEnv(name, seed=0, **config), IcarusDmEnv(name, seed=0, **config)
-    single.reset(), dm.reset()
-    return {
-        "Gymnasium": lambda actions: any(single.step(actions[0])[2:4]) and single.reset(),
-        "dm_env": lambda actions: dm.step(actions[0]).last() and dm.reset(),
-    }
+    if adapter == "Gymnasium vector":
+        (vector := IcarusVectorEnv(name, num_envs, seed=0, **config)).reset()
+        return vector.step
+    if adapter == "Gymnasium":
+        (single := IcarusEnv(name, seed=0, **config)).reset()
+        return lambda actions: any(single.step(actions[0])[2:4]) and single.reset()
+    if adapter == "Stable-Baselines3":
+        from icarus_mj.adapters.sb3 import IcarusVecEnv
+
+        (sb3 := IcarusVecEnv(name, num_envs, seed=0, **config)).reset()
+        return sb3.step
+    from icarus_mj.adapters.dm import IcarusDmEnv
+
+    (dm := IcarusDmEnv(name, seed=0, **config)).reset()
+    return lambda actions: dm.step(actions[0]).last() and dm.reset()
 
 
 def rates(
@@ -64,7 +70,10 @@ def rates(
 
     batch, rng = Batch(name, num_envs or 1, seed=0, **config), np.random.default_rng(0)
     batch.reset()
-    contestants: dict[str, Stepper] = {"Env": batch.env.step, **steppers(name, num_envs, config)}
+    contestants: dict[str, Stepper] = {"Env": batch.env.step}
+    for adapter, library in (BATCHED if num_envs else SINGLE).items():
+        if find_spec(library):
+            contestants[adapter] = stepper(adapter, name, num_envs or 1, config)
     spent = dict.fromkeys(contestants, 0.0)
     gc.collect()  # or the full collection that setting up has made due, of about 0.15 s, falls on one of them
     for step in range(-WARM_UP_STEPS, steps):
@@ -89,7 +98,7 @@ def lines(num_envs: int, steps: int, state_only: bool, clock: Callable[[], float
 
 def main(argv: Sequence[str] | None = None) -> None:
     with one_line_errors():
-        args = _parser().parse_args(sys.argv[1:] if argv is None else argv)
+        args = _parser().parse_args(argv)
         clock = time.process_time if args.cpu_time else time.perf_counter
         for line in lines(args.num_envs, args.steps, args.state_only, clock):
             print(line, flush=True)

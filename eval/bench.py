@@ -1,6 +1,5 @@
 """Times the renderer, physics, the environment and the PPO loop beside their peers. Leave the machine idle."""
 
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,7 +31,7 @@ def _parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     with one_line_errors(), tempfile.TemporaryDirectory() as scratch:
-        args = _parser().parse_args(sys.argv[1:] if argv is None else argv)
+        args = _parser().parse_args(argv)
         # These take seconds to import, which --help should not wait for.
         import numba
 

@@ -1,7 +1,6 @@
 """Simulates suites whose true rates are known, and counts how often the 95% intervals hold the truth."""
 
 import itertools
-import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -67,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--trials", type=whole_number(1, 1_000_000), default=1000, help="of each row (default: 1000)")
     parser.add_argument("--seed", type=whole_number(0, 2**63 - 1), default=0)
     with one_line_errors():
-        args = parser.parse_args(sys.argv[1:] if argv is None else argv)
+        args = parser.parse_args(argv)
     print("runs  maps  episodes  map spread  true rate | covered %: rate  difference  binomial | width %")
     found = []
     for number, (shape, spread, rate) in enumerate(itertools.product(SHAPES, MAP_SPREADS, RATES)):

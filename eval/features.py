@@ -91,7 +91,8 @@ def _stepping(env: Env) -> Work:
 
 
 def _adapter(name: str) -> Work:
-    step, worlds = adapters.steppers("corridor", ADAPTERS[name], {"images": False})[name], ADAPTERS[name] or 1
+    worlds = ADAPTERS[name] or 1
+    step = adapters.stepper(name, "corridor", worlds, {"images": False})
     rng = np.random.default_rng(0)
     return lambda: step(rng.normal(0, adapters.SPREAD, (worlds, 4))), worlds
 

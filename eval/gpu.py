@@ -29,7 +29,7 @@ def _parser() -> Parser:
 def main(argv: Sequence[str] | None = None) -> None:
     began, failed = time.perf_counter(), False
     with one_line_errors():
-        args = _parser().parse_args(sys.argv[1:] if argv is None else argv)
+        args = _parser().parse_args(argv)
         # These take seconds to import, which --help should not wait for.
         from eval.gpu_speeds import DeviceSpeeds
         from icarus_mj.devices import describe, resolve

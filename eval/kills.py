@@ -121,7 +121,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--kills", type=whole_number(2, 1000), default=20, metavar="N", help="default: %(default)s")
     parser.add_argument("--seed", type=whole_number(0, 2**63 - 1), default=0, metavar="N", help="of the moments")
     with one_line_errors(), tempfile.TemporaryDirectory() as scratch:
-        args, overrides = parser.parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = parser.parse_with_overrides(argv)
         try:
             torment(
                 [*([args.preset] if args.preset else DEFAULT_RUN), *overrides], args.kills, args.seed, Path(scratch)

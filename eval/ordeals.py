@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from icarus_mj.config import load_config
-from icarus_mj.env import Env, EnvConfig
+from icarus_mj.env import RACE_RATES, Env, EnvConfig
 from icarus_mj.rendering.renderer import QUALITIES
 from icarus_mj.scene.generators import DIFFICULTIES, KINDS, TRACK
 from icarus_mj.tasks import observations, rewards  # noqa: F401  (they fill the tables)
@@ -44,7 +44,7 @@ def configs(images: bool, overrides: Sequence[str]) -> Iterator[EnvConfig]:
             },
             **{group: {"strength": STRENGTHS[seed % 2]} for group in ("dynamics", "wind", "sensors", "imaging")},
         }
-        rates = {"control_hz": 50, "physics_hz": 200} if race else {}
+        rates = RACE_RATES if race else {}
         yield load_config(EnvConfig, settings, rates, overrides=overrides)
 
 

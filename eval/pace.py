@@ -3,7 +3,6 @@
 import contextlib
 import csv
 import io
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -74,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--maps", nargs="+", default=())
     parser.add_argument("--seeds", type=whole_number(1, 10_000), default=Request.seeds)
     with one_line_errors():
-        args, overrides = parser.parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = parser.parse_with_overrides(argv)
         print(measure(Request([args.policy], args.maps, args.seeds, overrides=overrides)))
 
 

@@ -13,17 +13,14 @@ from torch import Tensor
 
 from eval import baselines
 from icarus_mj.config import load_config
-from icarus_mj.env import Env, EnvConfig, Observation
+from icarus_mj.env import RACE_RATES, Env, EnvConfig, Observation
 from icarus_mj.errors import InputError
 from icarus_mj.flights import Controller, Pilot, Privileged
 from icarus_mj.policy.file import INTERFACE, TASK_INTERFACE, Policy, load_policy
 
 BASELINES = {"straight": baselines.straight, "planner": baselines.planner}
-RACE_RATES = {"control_hz": 50, "physics_hz": 200}
-RATES = {
-    "navigate": {"control_hz": 20, "physics_hz": 100},
-    "race": RACE_RATES,
-}  # the benchmark's; physics may be faster
+# The benchmark's. Physics may be faster.
+RATES = {"navigate": {"control_hz": 20, "physics_hz": 100}, "race": RACE_RATES}
 
 
 class Entrant(NamedTuple):
@@ -53,6 +50,7 @@ def load_pilot(word: str) -> Entrant:
     def act(obs: Observation) -> Tensor:
         return policy.actor.to(obs["state"].device).act(obs)
 
+    act.actor = policy.actor  # type: ignore[attr-defined]  # so that films can show where it looks
     return Entrant(word, act, policy.env_config, policy.path, policy.env_config().task.name)
 
 

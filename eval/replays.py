@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from eval import baselines
-from eval.pilots import RACE_RATES
 from icarus_mj.config import load_config
-from icarus_mj.env import Env, EnvConfig, Observation
+from icarus_mj.env import RACE_RATES, Env, EnvConfig, Observation
 from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError
 from icarus_mj.flights import Controller, Privileged, fly
@@ -133,7 +132,7 @@ def chosen(names: Sequence[str] | None) -> list[str]:
 def replay(group: str, count: int, seed: int) -> list[Replayed]:
     """Flies under the built-in clearance, as the suite does, and then asks the judges."""
     race = RACE_RATES | {"task": {"name": "race"}} if group == TRACK else {}
-    cfg = load_config(EnvConfig, {"images": False, "num_envs": 128}, race)
+    cfg = load_config(EnvConfig, {"images": False, "num_envs": 128, "device": "cpu"}, race)
     airframe, substeps = load_airframe(cfg.airframe), cfg.physics_hz // cfg.control_hz
     keys = episode_keys(seed, f"replay/{group}", np.arange(count), 0)
     course = cache(lambda number: GROUPS[group](keys[number * FLIGHTS_PER_MAP], number))

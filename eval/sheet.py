@@ -1,6 +1,5 @@
 """Writes a contact sheet of randomised worlds as their starts show them, and each world's MJCF in the same looks."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def _parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     with one_line_errors():
-        args, overrides = _parser().parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = _parser().parse_with_overrides(argv)
         if args.out and args.out.exists() and (args.out.is_file() or any(args.out.iterdir())):
             raise InputError(f"--out {args.out} is in use; give a new or empty folder")
         # These take seconds to import, which --help should not wait for.

@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--steps", type=whole_number(1, 10**12), default=1_000_000, metavar="N", help="default: %(default)s")
     add("--images", action="store_true", help="also draw images, at both qualities")
     with one_line_errors():
-        args, overrides = parser.parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = parser.parse_with_overrides(argv)
         # These take seconds to import, which --help should not wait for.
         import psutil
 

@@ -113,7 +113,8 @@ class Speeds:
         """`racer` has twice the worlds, and wider networks."""
         keep_freed_memory()
         for preset in ("race", "racer"):
-            peer, cfg = ("SB3, the same networks", "-m", "eval.sb3_race", preset), fresh(preset, [], None).cfg
+            cfg = fresh(preset, ["device=cpu"], None).cfg
+            peer = ("SB3, the same networks", "-m", "eval.sb3_race", preset)
             theirs = {peer[0]: float(_last_line(*peer))} if self._with_peers else {}
             ours = rate(Trainer(cfg).update, cfg.rollout_steps)
             yield Row(f"PPO loop, {preset}, {cfg.num_envs} worlds, steps/s", ours, theirs)

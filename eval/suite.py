@@ -1,6 +1,5 @@
 """Scores policies on held-out maps, with 95% intervals, and writes a report."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -52,7 +51,7 @@ def _parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     with one_line_errors():
-        args, overrides = _parser().parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = _parser().parse_with_overrides(argv)
         request = Request(
             args.policy or (),
             args.maps or (),

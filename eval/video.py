@@ -4,7 +4,6 @@ import argparse
 import dataclasses
 import itertools
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from icarus_mj.cli import Parser, whole_number
 from icarus_mj.errors import one_line_errors
 
 SIZES = {"360p": "640x360", "480p": "854x480", "720p": "1280x720", "1080p": "1920x1080"}
-FIRST_MAPS = ("corridor-medium/0", "track-medium/0")  # a schedule keeps the one that suits the task
+USUAL_MAPS = ("corridor-medium", "track-medium")  # a schedule keeps the one that suits the task
 MOST_CAPTIONED = 9  # flights, beyond which a cell has no room for the seed and the wind
 
 
@@ -64,7 +63,7 @@ def _parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> None:
     with one_line_errors():
-        args, overrides = _parser().parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = _parser().parse_with_overrides(argv)
         # These take seconds to import, which --help should not wait for.
         from eval.maps import SPLIT, trial
         from eval.schedule import Schedule
@@ -74,7 +73,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         size = args.size or (_size("720p") if out.suffix.lower() == ".mp4" else None)
         options = Options(tuple(args.view or ()), size, args.fps, args.slow, args.frames)
         options.check(out)
-        request = Request(args.policy or (), args.maps or FIRST_MAPS, 1, [args.wind], overrides)
+        usual = [f"{name}/0-{args.grid - 1}" if args.grid else f"{name}/0" for name in USUAL_MAPS]
+        request = Request(args.policy or (), args.maps or usual, 1, [args.wind], overrides)
         jobs = Schedule(dataclasses.replace(request, blind=args.blind, renderer=args.renderer)).jobs
         scenes = []
         for group, maps in itertools.groupby(jobs[0].maps, key=lambda pair: pair[0]):

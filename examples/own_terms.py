@@ -2,13 +2,15 @@
 
 python examples/own_terms.py train [the arguments of python -m train.ppo]
 python examples/own_terms.py eval --maps pillars [the arguments of python -m eval.suite]
+python examples/own_terms.py video --maps pillars [the arguments of python -m eval.video]
 
-Settings name these functions, but no stored file can import them. So resume and score such a run from here too.
+Settings name these functions, but no stored file can import them. So resume, score and film such a run from here too.
 """
 
 import sys
 
 import eval.suite
+import eval.video
 import icarus_mj
 import train.ppo
 from randomization.streams import uniform
@@ -63,6 +65,8 @@ def main(argv: list[str]) -> None:
             train.ppo.main([*SETTINGS, *words])
         case ["eval", *words]:
             eval.suite.main(words)
+        case ["video", *words]:
+            eval.video.main(words)
         case _:
             sys.exit(__doc__)
 

@@ -37,7 +37,8 @@ def main(argv: list[str] | None = None) -> None:
 
     for seed in range(args.worlds):
         scene = icarus_mj.generate(args.world, seed)
-        pos, quat = along(scene.route, args.views)
+        route = np.vstack([scene.start, scene.gates["pos"]]) if scene.route is None else scene.route
+        pos, quat = along(route, args.views)
         frames = icarus_mj.render(scene, pos, quat, *args.size, fovy=FOVY_DEG, quality="photo", seed=seed)
         folder = args.out / f"{args.world}-{seed:04}"
         folder.mkdir(parents=True)  # fails rather than overwrite

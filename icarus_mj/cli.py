@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -24,9 +25,10 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(message)
 
-    def parse_with_overrides(self, words: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
+    def parse_with_overrides(self, words: Sequence[str] | None) -> tuple[argparse.Namespace, list[str]]:
+        words = sys.argv[1:] if words is None else words
         # Folders are often named after settings, as in `--out lr=0.1` and `--policy a lr=0.1/run`.
-        takes_value = {name for action in self._actions if action.nargs != 0 for name in action.option_strings}
+        takes_value = {name for each in self._actions if each.nargs not in (0, "*") for name in each.option_strings}
         plain: list[str] = []
         overrides: list[str] = []
         for before, word in zip(["", *words], words, strict=False):

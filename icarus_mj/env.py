@@ -41,6 +41,7 @@ Observation = dict[str, Tensor]  # "privileged" and "nearness" are not for polic
 MAX_ENVS = 65_536
 RENDERERS = ("builtin", "mujoco", "filament")
 CHANNELS = {"rgb": 3, "depth": 1}
+RACE_RATES = {"control_hz": 50, "physics_hz": 200}
 EVERY = slice(None)
 GPU_WORLD_THREADS = 4
 

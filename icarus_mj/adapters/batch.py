@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from icarus_mj.adapters.screen import Screen
 from icarus_mj.config import check_config, load_config
-from icarus_mj.env import Env, EnvConfig, Observation, Step
+from icarus_mj.env import RACE_RATES, Env, EnvConfig, Observation, Step
 from icarus_mj.errors import InputError
 from icarus_mj.tasks.endings import Outcome
 
@@ -22,8 +22,7 @@ TASKS: dict[str, dict[str, Any]] = {
         "task": {"name": "race"},
         "world": {"kind": "track"},
         "action": "rates",
-        "control_hz": 50,
-        "physics_hz": 200,
+        **RACE_RATES,
     },
 }
 RENDER_MODES = ["rgb_array"]

@@ -1,15 +1,14 @@
 """Where the runner is to fly: to a goal, or through gates."""
 
 import math
-import re
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from icarus_mj.deploy.files import read_text
 from icarus_mj.deploy.motion import Vector, flipped, to_euler, yawed
 from icarus_mj.errors import InputError
+from icarus_mj.sheets import read_rows
 
 GATE_COLUMNS = ("north", "east", "down", "normal_north", "normal_east", "normal_down")
 
@@ -65,8 +64,7 @@ class Gates:
 
 def read_gates(path: Path) -> Vector:
     """(G, 6) in our axes, from a CSV file in the vehicle's local NED frame."""
-    lines = [(n, re.split(r"[,;\t]", line)) for n, line in enumerate(read_text(path).splitlines(), 1)]
-    rows = [(n, [cell.strip(' "').lower() for cell in cells]) for n, cells in lines if "".join(cells).strip()]
+    rows = [(line, [cell.strip("# ").lower() for cell in cells]) for line, cells in read_rows(path)]
     if len(rows) < 2 or not set(GATE_COLUMNS) <= set(rows[0][1]):
         raise InputError(f"{path}: expected a header with {','.join(GATE_COLUMNS)}, then a row for each gate")
     header, gates = rows[0][1], []

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.deploy.files import read_text
 from icarus_mj.deploy.motion import Vector, from_euler, rotation
 from icarus_mj.errors import InputError
 
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 
 Picture = NDArray[np.uint8]  # (H, W, 3) RGB
 MAX_SIDE, MAX_SAMPLES = 8192, 8  # pixels; and samples along each side of one of the policy's pixels
+MAX_FILE_BYTES = 1 << 20
 MAX_FISHEYE_RAD = math.radians(85.5)  # as the renderer's, which leaves black what lies beyond
 
 
@@ -96,9 +96,12 @@ def simulated(camera: "CameraConfig") -> Calibration:
 
 
 def load_calibration(path: Path) -> Calibration:
-    text = read_text(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: a calibration may hold at most {MAX_FILE_BYTES >> 20} MiB")
     try:
-        return Calibration(**json.loads(text))
+        return Calibration(**json.loads(path.read_bytes()))
     except (TypeError, RecursionError):
         keys = "width, height, intrinsics and tilt_deg, and may have lens and distortion"
         raise InputError(f"{path}: a calibration is a JSON object that has {keys}") from None

@@ -71,7 +71,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     add_scenario_options(parser, episodes=50, wind_m_s=5.0)
     parser.add_argument("--real-time", action="store_true", help="not in lock-step; it needs an idle machine")
     with one_line_errors(), tempfile.TemporaryDirectory() as folder:
-        args, overrides = parser.parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = parser.parse_with_overrides(argv)
+        if (args.policy or "").lower().endswith(".onnx"):
+            raise InputError(f"{args.policy}: name the run or checkpoint, which is flown beside its export")
         cfg, trials = scenario(args, overrides)
         from icarus_mj.deploy.server import SPLIT
         from icarus_mj.flights import fly
@@ -83,7 +85,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         print(f"policy: {args.policy}\nepisode  in one process         over MAVLink", flush=True)
         direct = sorted(fly(policy.actor.act, own, trials, SPLIT), key=lambda flight: flight.trial)
         export(args.policy, model)
-        command, pairs = [*RUNNER, str(model), "--max-time", "inf"], []
+        command, pairs = [*RUNNER, str(model), "--max-time", "inf", "--max-speed", "inf"], []
         linked = over_mavlink(command, cfg, trials, not args.real_time, args.interface, args.jpeg)
         for flight, (result, last_words) in zip(direct, linked, strict=True):
             pairs.append([each.outcome == Outcome.success for each in (flight, result)])

@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import shlex
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -16,7 +15,7 @@ from icarus_mj.deploy.autopilot import INTERFACES
 from icarus_mj.deploy.channel import Udp, open_udp
 from icarus_mj.deploy.lens import AIGP_CAMERA
 from icarus_mj.deploy.options import number
-from icarus_mj.errors import one_line_errors
+from icarus_mj.errors import InputError, one_line_errors
 
 if TYPE_CHECKING:
     from icarus_mj.deploy.server import Result, Server
@@ -53,6 +52,8 @@ def scenario(args: argparse.Namespace, overrides: list[str]) -> "tuple[EnvConfig
         layers.append({"camera": camera | {"distortion": [0, 0], "position": [0, 0, 0]}})
         args.jpeg = args.jpeg or AIGP_JPEG
     cfg = load_config(EnvConfig, *layers, overrides=overrides)
+    if cfg.beyond_rgb:
+        raise InputError(f"{args.policy} is given {' and '.join(cfg.beyond_rgb)}, which no vehicle's link carries")
     world = args.map or ("track-medium" if cfg.task.name == "race" else "corridor-medium")
     trials = draw_trials(cfg, world, args.episodes, args.wind)
     if args.time_limit:
@@ -89,7 +90,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--camera", default="udpin:127.0.0.1:5601", metavar="ADDRESS", help="default: %(default)s")
     parser.add_argument("--lock-step", action="store_true", help="step whenever the client has answered")
     with one_line_errors(), suppress(KeyboardInterrupt), ExitStack() as stack:
-        args, overrides = parser.parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = parser.parse_with_overrides(argv)
         link, frames = (stack.enter_context(closing(open_udp(each, shared=True))) for each in (args.link, args.camera))
         cfg, trials = scenario(args, overrides)
         from icarus_mj.deploy.server import Server

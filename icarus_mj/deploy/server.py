@@ -124,8 +124,7 @@ class Server:
         if cfg.task.name == "race":
             write_gates(path := folder / "gates.csv", np.hstack([scene.gates["pos"], scene.gates["axes"][:, 0]]))
             return [*words, "--gates", str(path), "--radius", f"{np.hypot(*scene.gates['half'].T).max():.3f}"]
-        assert scene.goal is not None
-        goal = (f"{part:.6f}" for part in flipped(scene.goal))
+        goal = (f"{part:.6f}" for part in flipped(self.env.worlds.goal[0]))  # it moves with the episode's start
         return [*words, "--goal-ned", *goal, "--radius", f"{max(scene.goal_radius, 0.1):g}"]
 
     def _estimate(self) -> np.ndarray:

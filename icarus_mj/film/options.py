@@ -45,6 +45,10 @@ class Options:
             raise InputError(f"--slow must be from 1 to {MAX_SLOW}, not {self.slow:g}")
         if not 2 <= self.frames <= MAX_FRAMES:
             raise InputError(f"--frames must be from 2 to {MAX_FRAMES}, not {self.frames}")
+        if suffix == ".png" and (self.fps or self.slow != Options.slow):
+            raise InputError("--fps and --slow are for a video, and a .png is a strip of stills")
+        if suffix != ".png" and self.frames != Options.frames:
+            raise InputError("--frames is for a strip, whose name ends in .png")
         width, height = self.size or STILL
         if suffix == ".png" and width * height * self.frames * takes * len(self.views or VIEWS) > MAX_STRIP_PIXELS:
             raise InputError(f"a strip has at most {MAX_STRIP_PIXELS:,} pixels; lower --size or --frames")

@@ -24,7 +24,7 @@ AGILE_HALF_M, AGILE_FRAME_M = 0.75, 0.4  # agile_flight states no size, so these
 LEAST_FRAME_M = 0.05  # around a TOGT gate that has no margin
 LSY_HALF_M, LSY_FRAME_M, LSY_POLE_M = 0.2, 0.16, 0.015  # from the comments in its level files
 LSY_DEPTH_M = 0.02
-_SIGNS = re.compile(r"^\ufeff?(gates|orders) *:|^[^#\n]*\[env\.track\b", re.MULTILINE)
+_SIGNS = re.compile(r"^[\ufeff\ufffd]*(gates|orders) *:|^[^#\n]*\[env\.track\b", re.MULTILINE)
 
 
 def is_track(file: Path) -> bool:
@@ -32,7 +32,7 @@ def is_track(file: Path) -> bool:
     if file.suffix.lower() not in TRACK_SUFFIXES or not file.is_file():
         return False
     with file.open(encoding="utf-8", errors="replace") as text:
-        return bool(_SIGNS.search(text.read(MAX_BYTES)))
+        return bool(_SIGNS.search(text.read(MAX_BYTES).replace("\0", "")))  # UTF-16 is refused, not skipped
 
 
 def load_track(file: Path) -> Scene:

@@ -1,6 +1,5 @@
 """Plots an airframe's step responses and a sample of the configured wind."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--save", type=Path, metavar="FILE.yaml", help="also write the airframe as read")
     parser.add_argument("--seed", type=whole_number(0, 2**63 - 1), default=0, metavar="N")
     with one_line_errors():
-        args, overrides = parser.parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = parser.parse_with_overrides(argv)
         if args.out and args.out.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise InputError(f"--out must end in .png, .pdf or .svg: {args.out}")
         # These take seconds to import, which --help should not wait for.

@@ -87,10 +87,10 @@ def read_log(
 
 
 def _read_table(path: Path, headers: Mapping[str, str]) -> tuple[list[int], dict[str, Array]]:
-    # Comments end at the header: below it, "#DIV/0!" is a bad value.
-    rows = itertools.dropwhile(lambda row: row[1][0].startswith("#"), read_rows(path))
+    # Comments end at the header: below it, "#DIV/0!" is a bad value. NumPy writes the header itself as a comment.
+    rows = itertools.dropwhile(lambda row: row[1][0].startswith("#") and not _is_wide(row[1]), read_rows(path))
     line, header = next(rows, (1, []))
-    places = _find_columns([cell.strip().lower() for cell in header], headers, f"{path}, line {line}")
+    places = _find_columns([cell.strip("# ").lower() for cell in header], headers, f"{path}, line {line}")
     lines, numbers = [], []
     for line, row in rows:
         # A stray delimiter, such as a decimal comma, would shift every column after it.
@@ -103,10 +103,14 @@ def _read_table(path: Path, headers: Mapping[str, str]) -> tuple[list[int], dict
     return lines, dict(zip(places, np.array(numbers).T, strict=True))
 
 
+def _is_wide(cells: list[str]) -> bool:
+    return sum(map(bool, cells)) >= len(COLUMNS) - len(OPTIONAL)
+
+
 def _find_columns(header: list[str], chosen: Mapping[str, str], where: str) -> dict[str, int]:
     if unknown := chosen.keys() - COLUMNS.keys():
         raise InputError(f"--column: {min(unknown)!r} is not one of {', '.join(COLUMNS)}")
-    if sum(map(bool, header)) < len(COLUMNS) - len(OPTIONAL):
+    if not _is_wide(header):
         raise InputError(f"{where}: expected the header, with columns {', '.join(COLUMNS)}; start a title with #")
     places = {}
     for name, others in COLUMNS.items():

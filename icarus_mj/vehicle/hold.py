@@ -1,6 +1,5 @@
 """Measures how well an airframe holds a position in wind, across its randomisation."""
 
-import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,9 +24,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--seconds", type=float, default=20.0, help="default: %(default)s")
     add("--seed", type=whole_number(0, 2**63 - 1), default=0, metavar="N")
     with one_line_errors():
-        args, overrides = parser.parse_with_overrides(sys.argv[1:] if argv is None else argv)
+        args, overrides = parser.parse_with_overrides(argv)
         if not 0 < args.seconds <= MAX_SECONDS:
             raise InputError(f"--seconds must be above 0 and at most {MAX_SECONDS}")
+        for setting in overrides:
+            if setting.startswith(("wind.", "wind=", "action=")):
+                raise InputError(f"{setting}: it holds by velocity commands, in the benchmark's wind of --wind")
         # These take seconds to import, which --help should not wait for.
         from icarus_mj.physics.fleet import FleetConfig
         from icarus_mj.vehicle.load import load_airframe

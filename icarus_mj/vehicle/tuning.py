@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from icarus_mj.vehicle.actions import MODES, VELOCITY, ActionConfig
+from icarus_mj.vehicle.actions import ATTITUDE, MODES, VELOCITY, ActionConfig
 from icarus_mj.vehicle.airframe import Airframe
 from icarus_mj.vehicle.algebra import plain
 from icarus_mj.vehicle.motors import settled_share
@@ -44,11 +44,12 @@ def tune(airframe: Airframe, dt_s: float, cfg: ActionConfig) -> NDArray[np.void]
     tilt_gain = rate_gain / TILT_SPACING
     velocity_gain = min(tilt_gain / VELOCITY_SPACING, MAX_VELOCITY_GAIN)
     climb_gain = min(tilt_gain, MAX_VELOCITY_GAIN)  # needs no tilt, so waits for the motors alone
-    tilt_rate = cfg.max_tilt_rate_rad_s if MODES[cfg.action][0] == VELOCITY else math.inf
+    # The tilt loop has one limit for both axes.
+    limits = {VELOCITY: [cfg.max_tilt_rate_rad_s], ATTITUDE: []}.get(MODES[cfg.action][0])
+    tilt_rate = math.inf if limits is None else min(*airframe.max_rate_rad_s[:2], *limits)
     settled = plain(settled_share)
     fields: dict[str, ArrayLike] = {
         "dt_s": dt_s,
-        "mass_kg": airframe.mass_kg,
         "max_thrust_n": airframe.max_thrust_n,
         "max_accel": airframe.max_accel_m_s2,
         "max_rate": np.minimum(airframe.max_rate_rad_s, [tilt_rate, tilt_rate, math.inf]),

@@ -18,8 +18,8 @@ _ROUGHNESS = 0.8  # where no map gives it
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".exr")
 _SPELLINGS = {
     "color": "color colour basecolor base_color albedo diffuse diff col",
-    "normal": "normalgl normal_gl nor_gl normal nor nrm",
-    "normal_dx": "normaldx normal_dx nor_dx",
+    "normal": "normalgl normal_gl normal_opengl nor_gl normal nor nrm",
+    "normal_dx": "normaldx normal_dx normal_directx nor_dx",
     "roughness": "roughness rough",
     "metalness": "metalness metallic metal",
     "occlusion": "ambientocclusion ao",
@@ -79,9 +79,13 @@ def _gather(files: list[Path]) -> dict[Path, Maps]:
                 published.add(name)
         else:
             photographs.append(file)
+    plain = {file.with_suffix(""): file for file in photographs}
     for name, maps in list(sets.items()):
+        bumped = maps.keys() & {"normal", "normal_dx"}  # no photograph is named so
+        if bumped and name in plain:
+            maps.setdefault("color", plain[name])
         if "color" not in maps:
-            if name in published:
+            if name in published or bumped:
                 raise ValueError(f"{next(iter(maps.values()))}: its set has no colour map (_Color or _diff)")
             # Such as scrap_metal.jpg, which only sounds like a map.
             photographs += sets.pop(name).values()

@@ -181,7 +181,7 @@ def test_gates_are_followed_as_in_training(tmp_path):
 
 
 def test_gate_files(tmp_path):
-    path, header = tmp_path / "g.csv", "Name, North;east,down,normal_north,normal_east,normal_down\r\n"
+    path, header = tmp_path / "g.csv", "Name, North,east,down,normal_north,normal_east,normal_down\r\n"
     path.write_text(header + '\r\né,1,"2",-3,0,2,0\r\n,,,,,,\r\n', "utf-8-sig", newline="")
     assert read_gates(path).tolist() == [[1, -2, 3, 0, -1, 0]]
     for rows, message in (

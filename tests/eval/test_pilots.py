@@ -4,6 +4,8 @@ import torch
 
 from eval import scoring
 from eval.pilots import load_pilot
+from eval.request import Request
+from eval.schedule import Schedule
 from icarus_mj import Env, EnvConfig, load_map, storage
 from icarus_mj.config import load_config
 from icarus_mj.deploy.export import export
@@ -44,3 +46,15 @@ def test_a_controller_brings_its_vehicle_but_not_its_conditions(tmp_path):
 def test_the_planner_flies_what_straight_flight_cannot():
     summary = scoring.score(["planner", "straight"], ["corridor-hard/0-2"], seeds=1, winds=[5])
     assert [part["success_rate"] for part in summary["policies"]] == [1, 0] and summary["episodes"] == 3
+
+
+def test_a_policy_with_memory_asks_where_episodes_begin():
+    obs = {"image": torch.zeros(1, 64, 64, 3, dtype=torch.uint8), "state": torch.zeros(1, 25)}
+    with pytest.raises(InputError, match="first"):
+        load_pilot("navigator").pilot(obs)
+
+
+@pytest.mark.parametrize("typo", [{"renderer": "filamnet"}, {"baselines": ["plannr"]}, {"stress": ["mas"]}])
+def test_a_request_from_python_is_checked_as_the_command_is(typo):
+    with pytest.raises(InputError, match="must be among"):
+        Schedule(Request(["straight"], ["corridor-easy/0"], **typo))

@@ -14,7 +14,7 @@ from PIL import Image, ImageSequence
 from eval import suite, video
 from eval.maps import SPLIT, trial
 from eval.pilots import load_pilot
-from icarus_mj import load_map
+from icarus_mj import load_map, storage
 from icarus_mj.film import Options, film, shoot, write
 from icarus_mj.film.cameras import Chase, Onboard, booms
 from icarus_mj.film.canvas import BLUE, GREEN, RED
@@ -26,7 +26,7 @@ from icarus_mj.film.options import VIEWS
 from icarus_mj.film.plan import OPEN, SOLID, Plan
 from icarus_mj.film.top import Top
 from icarus_mj.policy.actor import Focus, PolicyConfig
-from icarus_mj.policy.file import Policy, build_actor
+from icarus_mj.policy.file import build_actor, policy_content
 from icarus_mj.tasks.endings import Outcome
 
 FLOOR = '<geom type="plane" size="0 0 1"/>'
@@ -227,9 +227,10 @@ def test_panels_fill_the_frame_without_overlap():
 
 def test_keypoints_and_attention_are_drawn_where_they_are(write_map):
     actor = build_actor(PolicyConfig("dense", frames=2), STRAIGHT.env_config(["images=true"]), torch.zeros(3, 4), 18)
-    take = take_of(write_map(FLOOR, limit(0.1)), "images=true", pilot=Policy(actor, {}, Path()))
+    storage.save(policy_content(actor, STRAIGHT.env_config(["images=true"])), Path("a.pt"))
+    take = take_of(write_map(FLOOR, limit(0.1)), "images=true", pilot=load_pilot("a.pt").pilot)
     plain = SeenImage(take, (400, 200)).draw(0.05).picture()
-    actor.focus = lambda seen: Focus(torch.tensor([[[0.5, -0.5]]]), torch.tensor([[[0.0, 1], [0, 0]]]))
+    take.actor.focus = lambda seen: Focus(torch.tensor([[[0.5, -0.5]]]), torch.tensor([[[0.0, 1], [0, 0]]]))
     marked = SeenImage(take, (400, 200)).draw(0.05).picture()
     np.testing.assert_allclose(painted(marked, "#1f77b4", 2).mean(0), [250, 50], atol=1)
     np.testing.assert_allclose(marked[10, 290], plain[10, 290], atol=1)
@@ -271,6 +272,8 @@ def test_a_failed_encoding_says_why_and_keeps_the_old_file():
         ("--slow nan", "--slow must be from 1"),
         ("--frames 1 --out a.png", "--frames must be from 2"),
         ("--frames 24 --size 1080p --out a.png", "a strip has at most"),
+        ("--frames 3", "--frames is for a strip"),
+        ("--slow 2 --out a.png", "are for a video"),
         ("--renderer best", "invalid choice"),
         (
             "--policy straight --maps corridor-easy/0 corridor-easy/1 --size 160x120 --view top chase policy onboard",

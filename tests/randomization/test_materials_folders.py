@@ -46,6 +46,15 @@ def test_a_poly_haven_set_may_pack_its_maps(tmp_path):
     assert texture.detail[0, 0].tolist() == pytest.approx([128, 195, 60, 220], abs=1)
 
 
+def test_a_plain_photograph_is_the_colour_of_the_maps_beside_it(tmp_path):
+    files = {"brick": (90, 80, 70), "brick_Normal_OpenGL": (100, 200, 230), "brick_rough": (60, 60, 60)}
+    for name, color in files.items():
+        save(tmp_path / f"{name}.png", color)
+    texture = only(tmp_path)
+    assert texture.albedo[0, 0].tolist() == [90, 80, 70]
+    assert texture.detail[0, 0].tolist() == pytest.approx([100, 200, 60, 0], abs=1)
+
+
 def test_exr_data_maps_stay_linear(tmp_path):
     save(tmp_path / "pine_bark_diff_4k.jpg", (90, 80, 70))
     save_exr(tmp_path / "pine_bark_nor_gl_4k.exr", (0.25, 0.75, 0.85))

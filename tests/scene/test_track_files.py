@@ -98,6 +98,11 @@ def test_a_folder_gives_its_tracks_however_they_were_saved(tmp_path, write):
         (folder / name.upper()).write_text(text, "utf-8-sig", newline="\r\n")
     for scene, name in zip(load_maps(folder), sorted(FILES), strict=True):
         assert (scene.gates == load_map(write(name)).gates).all()
+    for name, text in FILES.items():
+        (wide := folder / f"wide {name}").write_text(text, "utf-16")
+        with pytest.raises(InputError, match=r"wide .*not UTF-8"):
+            load_maps(folder)
+        wide.unlink()
 
 
 @pytest.mark.parametrize(

@@ -66,6 +66,7 @@ def test_a_fit_to_a_real_circle_predicts_a_real_figure_eight():
     [
         SMALL,
         "\ufeff" + SMALL.replace("\n", "\r\n"),
+        "# " + SMALL,  # as numpy.savetxt writes its header
         SMALL.replace(",", ";"),
         SMALL.replace(",", "\t"),
         "sep=;\n" + SMALL.replace(",", ";"),
