@@ -15,6 +15,7 @@ from icarus_mj import devices, ranks
 from icarus_mj.errors import InputError
 from icarus_mj.film import film
 from icarus_mj.folders import new_folder
+from icarus_mj.storage import write_text
 from icarus_mj.tasks.endings import Outcome
 from icarus_mj.text_tables import as_text
 
@@ -53,7 +54,7 @@ def _publish(schedule: Schedule, journal: Journal, out: Path, videos: int, diges
     listed = [{"file": name, "replay": schedule.replay(*pick)} for name, pick in films.items()]
     summary = summarize(schedule, journal.figures) | {"videos": listed, "digest": digest}
     results.write(out, schedule, journal, summary)
-    results.write_text(out / "report.html", report.page(schedule, journal, summary))
+    write_text(out / "report.html", report.page(schedule, journal, summary))
     shown = [as_text(table) for table in tables.tables(summary) if not table.detail]
     # A pipe or an old console may not take every character.
     text = "\n\n".join(["", *shown, "\n".join(tables.conditions(summary))])[1:]

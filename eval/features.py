@@ -19,7 +19,7 @@ from eval.schedule import Schedule
 from eval.summary import summarize
 from icarus_mj.config import load_config
 from icarus_mj.deploy.export import export
-from icarus_mj.env import RENDERERS, Env, EnvConfig
+from icarus_mj.env import RACE_RATES, RENDERERS, Env, EnvConfig
 from icarus_mj.film import Options, shoot, write
 from icarus_mj.film.compose import frames
 from icarus_mj.policy.file import load_policy
@@ -33,7 +33,7 @@ from train.setup import fresh
 Work = tuple[Callable[[], object], int]  # a call, and the items that it does
 WORLDS, USUAL = (1, 64, 4096), 64
 IMAGES = ((16, 16), (160, 120), (640, 360))
-STATE, RACE = "images=false", ("task.name=race", "action=rates", "control_hz=50", "physics_hz=200")
+STATE, RACE = "images=false", ("task.name=race", "action=rates", *(f"{k}={hz}" for k, hz in RACE_RATES.items()))
 ADAPTERS = {"Gymnasium": None, "dm_env": None, "Gymnasium vector": USUAL, "Stable-Baselines3": USUAL}
 ACTIONS = 16  # random ones, which take turns
 

@@ -1,9 +1,9 @@
 """What a `--policy` word names: a trained policy, a baseline, or a user's own controller."""
 
-import importlib.util
 import runpy
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,10 +13,11 @@ from torch import Tensor
 
 from eval import baselines
 from icarus_mj.config import load_config
+from icarus_mj.devices import missing
 from icarus_mj.env import RACE_RATES, Env, EnvConfig, Observation
 from icarus_mj.errors import InputError
 from icarus_mj.flights import Controller, Pilot, Privileged
-from icarus_mj.policy.file import INTERFACE, TASK_INTERFACE, Policy, load_policy
+from icarus_mj.policy.file import INTERFACE, TASK_INTERFACE, fitted_config, load_policy
 
 BASELINES = {"straight": baselines.straight, "planner": baselines.planner}
 # The benchmark's. Physics may be faster.
@@ -56,8 +57,8 @@ def load_pilot(word: str) -> Entrant:
 
 def _exported(word: str) -> Entrant:
     """It is given raw estimates and not `state`, and of those only the ones that its policy's state was made from."""
-    if reason := next((name for name in ("onnx", "onnxruntime") if not importlib.util.find_spec(name)), None):
-        raise InputError(f"{word}: {reason} is not installed; in icarus-mj's folder, pip install '.[export]'")
+    if reason := missing("export"):
+        raise InputError(f"{word}: {reason}")
     from icarus_mj.deploy.exported import Exported
     from icarus_mj.deploy.graph import raw_inputs
 
@@ -76,9 +77,7 @@ def _exported(word: str) -> Entrant:
 
         return act
 
-    def env_config(overrides: Iterable[str]) -> EnvConfig:
-        return Policy(None, policy.interface, policy.path).env_config(overrides)  # type: ignore[arg-type]
-
+    env_config = partial(fitted_config, policy.interface, policy.path)
     return Entrant(word, Privileged(board), env_config, policy.path, env_config(()).task.name)
 
 

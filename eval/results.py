@@ -14,14 +14,15 @@ from eval import tables
 from eval.journal import Journal, digest_in
 from eval.metrics import COMMON, RACING, lap_lines
 from eval.schedule import Job, Schedule
-from eval.summary import ENDINGS, Summary
+from eval.summary import Summary
 from icarus_mj.errors import InputError
 from icarus_mj.flights import POSE_COLUMNS
 from icarus_mj.folders import LOCK, locked
 from icarus_mj.physics.fleet import GROUPS
-from icarus_mj.storage import atomic
+from icarus_mj.storage import atomic, write_text
+from icarus_mj.tasks.endings import ENDINGS
 from icarus_mj.text_tables import as_markdown, markdown_text
-from randomization.grammar import Sampler
+from randomization.grammar import record_of
 from randomization.imaging import ImagingConfig
 
 JOURNAL = "progress.jsonl"
@@ -29,7 +30,7 @@ _ROW = "[0-9]" * 6
 # All that a suite writes. Nothing else in the folder is ever touched.
 WRITTEN = ["summary.json", "episodes.csv", "stress.csv", "tables.md", "tables.tex", "report.html", JOURNAL]
 WRITTEN += [f"trajectories/{_ROW}.csv", *(f"videos/{_ROW}-*-{ending.name}.mp4" for ending in ENDINGS)]
-_RECORDS = {name: Sampler(group, 0).values.dtype for name, group in (GROUPS | {"imaging": ImagingConfig}).items()}
+_RECORDS = {name: record_of(group) for name, group in (GROUPS | {"imaging": ImagingConfig}).items()}
 # The shape of each randomised value, by its config key.
 DRAWS = {f"{group}.{name}": record[name].shape for group, record in _RECORDS.items() for name in record.names or ()}
 
@@ -97,11 +98,6 @@ def write(folder: Path, schedule: Schedule, journal: Journal, summary: Summary) 
     write_text(folder / "tables.md", "\n\n".join(markdown))
     write_text(folder / "tables.tex", "\n\n".join(latex))
     write_text(folder / "summary.json", json.dumps(summary, indent=1, allow_nan=False))
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomic(path) as draft:
-        draft.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 
 
 def _write_episodes(path: Path, jobs: Sequence[Job], journal: Journal, trajectories: bool) -> None:

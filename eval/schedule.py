@@ -19,8 +19,9 @@ from eval.request import AGAINST, BASELINE_NAMES, BLIND, OURS, RENDERERS, Reques
 from eval.stress import AXES
 from icarus_mj.devices import CPU, resolve
 from icarus_mj.env import EnvConfig
-from icarus_mj.episodes import Trial, require_flyable
+from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError
+from icarus_mj.flyable import require_flyable
 from icarus_mj.folders import versions
 from icarus_mj.physics.fleet import GROUPS, Fleet
 from icarus_mj.policy.file import default_policy

@@ -12,10 +12,9 @@ from eval.metrics import turns_deg
 from eval.schedule import Job, Schedule
 from eval.stats import Interval, bounded_interval, difference_interval, mean_interval, rate_interval
 from icarus_mj.folders import versions
-from icarus_mj.tasks.endings import Outcome
+from icarus_mj.tasks.endings import ENDINGS, Outcome, rates
 
 FORMAT = 2
-ENDINGS = [outcome for outcome in Outcome if outcome != Outcome.flying]
 # A crash would flatter most means, so these are over successes.
 OF_SUCCESSES = ("speed_m_s", "time_s", "path_efficiency", "min_clearance_m", "jerk_m_s3", "energy_j")
 MEANS = {
@@ -115,9 +114,9 @@ def _mean(values: NDArray[np.float64]) -> float | None:
 
 
 def _brief(block: Block) -> Summary:
-    rates = {f"{ending.name}_rate": float((block["outcome"] == ending).mean()) for ending in ENDINGS}
+    shares = {f"{name}_rate": rate for name, rate in rates(block["outcome"]).items()}
     rest = {"success_interval": rate_interval(_successes(block)), "speed_m_s": _mean(_values(block, "speed_m_s"))}
-    return {"episodes": block.size, **rates, **rest}
+    return {"episodes": block.size, **shares, **rest}
 
 
 def _figures(block: Block, means: Sequence[str]) -> Summary:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from eval.request import OURS
 from eval.stress import AXES
-from eval.summary import ENDINGS, Summary
+from eval.summary import Summary
+from icarus_mj.tasks.endings import ENDINGS
 from icarus_mj.text_tables import Table
 
 # Each mean's heading and decimals.

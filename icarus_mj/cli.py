@@ -1,6 +1,7 @@
 """What the commands' argument parsers share."""
 
 import argparse
+import math
 import os
 import re
 import sys
@@ -50,5 +51,20 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
         if not (text.isdecimal() and least <= int(text) <= most):
             raise argparse.ArgumentTypeError(f"must be a whole number from {least} to {most}, not {text!r}")
         return int(text)
+
+    return parse
+
+
+def number(least: float, most: float = math.inf) -> Callable[[str], float]:
+    """An argument type."""
+
+    def parse(text: str) -> float:
+        try:
+            value = float(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            raise argparse.ArgumentTypeError(f"must be a number from {least:g} to {most:g}, not {text!r}")
+        return value
 
     return parse

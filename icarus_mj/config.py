@@ -21,7 +21,7 @@ import yaml
 from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, MissingMandatoryValue, OmegaConfBaseException
 
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, require_file
 
 Config = TypeVar("Config")
 Layer = str | PathLike[str] | Mapping[str, Any]  # a YAML file, or what one would hold
@@ -109,10 +109,7 @@ def _unmet(value: Any, limits: Mapping[str, Any]) -> str | None:
 
 
 def read_yaml(path: Path) -> DictConfig:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: a config file may hold at most {MAX_FILE_BYTES >> 20} MiB")
+    require_file(path, MAX_FILE_BYTES, "a config file")
     try:
         data = path.read_bytes()  # given bytes, the YAML reader follows a byte-order mark
         _screen(data, str(path))

@@ -11,6 +11,8 @@ from icarus_mj.errors import InputError
 CPU = torch.device("cpu")
 # The packages that each install extra must have brought. Any one name of a group will do.
 EXTRAS = {
+    "export": (("onnx",), ("onnxruntime", "onnxruntime-gpu")),
+    "pretrained": (("huggingface-hub",), ("safetensors",)),
     "mjx": (("mujoco-mjx",),),
     "cuda": (("mujoco-mjx",), ("numba-cuda",), ("jax-cuda13-plugin", "jax-cuda12-plugin")),
 }

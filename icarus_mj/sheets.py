@@ -4,16 +4,15 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, require_file
 
 MAX_BYTES = 1 << 30
 
 
 def read_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, after their line numbers. Commas, semicolons or tabs lie between cells."""
+    require_file(path, MAX_BYTES, "a CSV file")
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: a CSV file may hold at most {MAX_BYTES >> 30} GiB")
         text = path.read_text(encoding="utf-8-sig", errors="replace")  # Excel's code pages keep ASCII as it is
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -32,6 +32,12 @@ def atomic(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    """Atomically, and ending in a new line."""
+    with atomic(path) as draft:
+        draft.write_text(text.removesuffix("\n") + "\n", encoding="utf-8", errors="backslashreplace", newline="")
+
+
 def save(content: dict[str, Any], path: Path) -> None:
     """`content` holds tensors and plain data only."""
     import torch  # it takes seconds, which writing a map should not wait for

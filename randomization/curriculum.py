@@ -92,8 +92,7 @@ class Curriculum:
     def update(self, ended: ArrayLike, success: ArrayLike) -> bool:
         """Takes one step's (N,) flags, after the ended worlds were reset. True if the stage has changed.
 
-        Then apply `stage.settings` before the next step. Episodes that are under way began in the old
-        stage, and do not count towards leaving the new one.
+        Episodes that are under way began in the old stage, and do not count towards leaving the new one.
         """
         ended, success = np.asarray(ended, bool), np.asarray(success, bool)
         self._outcomes.extend(success[ended & self._counts].tolist())

@@ -1,7 +1,7 @@
 """The one way to say how a quantity varies, and the sampler that follows it.
 
 A group of quantities (dynamics, wind, sensors) is a dataclass whose fields are made by `quantity`.
-A `Sampler` keeps the group's current values for every world, as a record array that kernels read.
+Its current values for every world lie in a record array that kernels read: a `Sampler`'s, or the fleet's own.
 """
 
 import dataclasses

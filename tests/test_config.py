@@ -51,6 +51,7 @@ def test_a_printed_config_loads_as_itself_and_overrides_win(tmp_path):
         ("camera.width=60", "camera.width must be a multiple of 8"),
         ("action=rates", "imitation.share must be 0"),
         ("ppo.action_repeat=3", r"must divide control_hz \(20\)"),
+        ("ppo.action_repeat=20", "must be at most 4 with policy.parallax"),
         ("policy={network: dense, weights: mine.safetensors}", "policy.weights is for a ResNet"),
     ],
 )

@@ -57,7 +57,7 @@ def test_own_terms_reach_training_and_evaluation(tmp_path, forgetful):
 
 def test_a_paced_navigator_flies_faster(write_map):
     path = str(write_map('<geom type="plane" size="0 0 1"/>', goal='pos="10 0 1.5" size="1"'))
-    pilots = ["navigator", f"{ROOT / 'examples' / 'paced.py'}:x1_5"]
+    pilots = ["navigator", f"{ROOT / 'examples' / 'paced.py'}:at_6"]
     speeds = [score([pilot], [path], seeds=1, winds=[0], renderer="fast") for pilot in pilots]
     assert speeds[1]["speed_m_s"] > 1.25 * speeds[0]["speed_m_s"]
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from icarus_mj.config import load_config
 from icarus_mj.env import EnvConfig
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, blamed
 from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.policy.actor import PolicyConfig
 from icarus_mj.policy.file import TASK_INTERFACE
@@ -41,10 +41,14 @@ class TrainConfig(EnvConfig):
         return self.num_envs * self.ppo.horizon
 
     @property
+    def longest_hold(self) -> int:
+        """In control steps. Images from further apart would not show the parallax that the policy flies by."""
+        return max(n for n in range(1, max(self.control_hz // STEERING_HZ, 1) + 1) if self.control_hz % n == 0)
+
+    @property
     def action_repeat(self) -> int:
         steers = self.policy.network == "cells" and self.action.startswith("velocity")
-        slower, rest = divmod(self.control_hz, STEERING_HZ)
-        return self.ppo.action_repeat or (slower if steers and not rest else 1)
+        return self.ppo.action_repeat or (self.longest_hold if steers else 1)
 
     def check(self) -> None:
         super().check()
@@ -57,6 +61,8 @@ class TrainConfig(EnvConfig):
             raise ValueError(f"ppo.action_repeat must divide control_hz ({self.control_hz}), not {self.action_repeat}")
         if self.action_repeat > 1 and (self.policy.frames > 1 or self.policy.memory):
             raise ValueError("ppo.action_repeat must be 1 with policy.frames or policy.memory, which count steps")
+        if self.policy.network == "cells" and self.policy.parallax and self.action_repeat > self.longest_hold:
+            raise ValueError(f"ppo.action_repeat must be at most {self.longest_hold} with policy.parallax")
         network, own_terms = self.policy.network, DEFAULT_OBSERVATIONS["navigate"]
         if network == "cells" and not (self.images and self.task.observations[: len(own_terms)] == own_terms):
             raise ValueError(
@@ -94,7 +100,7 @@ def stage_configs(cfg: TrainConfig) -> list[TrainConfig]:
     """The config under each stage of its curriculum."""
     configs = []
     for number, stage in enumerate(Curriculum(cfg.curriculum, 1).stages, 1):
-        try:
+        with blamed(f"curriculum stage {number}"):
             for setting in stage.settings:
                 if re.split("[.=]", setting)[0] not in STAGED:
                     raise InputError(f"{setting}: a stage can change only {', '.join(STAGED)}")
@@ -105,6 +111,4 @@ def stage_configs(cfg: TrainConfig) -> list[TrainConfig]:
             for key in TASK_INTERFACE:
                 if getattr(configs[-1].task, key) != getattr(cfg.task, key):
                     raise InputError(f"task.{key} cannot change, since the policy is made for it")
-        except InputError as error:
-            raise InputError(f"curriculum stage {number}: {error}") from None
     return configs

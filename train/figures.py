@@ -8,7 +8,7 @@ from torch import Tensor
 
 from icarus_mj import ranks
 from icarus_mj.env import Step
-from icarus_mj.tasks.endings import Outcome
+from icarus_mj.tasks.endings import rates
 
 
 def flight_figures(steps: list[Step], sizes: Mapping[str, Tensor] | None = None) -> dict[str, float]:
@@ -22,7 +22,7 @@ def flight_figures(steps: list[Step], sizes: Mapping[str, Tensor] | None = None)
     outcomes = np.concatenate([step.ended.outcome for step in steps])
     if not len(outcomes):
         return figures
-    figures |= {f"episode/{ending.name}": float((outcomes == ending).mean()) for ending in list(Outcome)[1:]}
+    figures |= {f"episode/{name}": rate for name, rate in rates(outcomes).items()}
     returns = np.concatenate([step.ended.reward for step in steps])
     figures["episode/return"], figures["episode/return_std"] = float(returns.mean()), float(returns.std())
     figures["episode/count"] = len(returns) * ranks.count()  # the ranks' figures are averaged

@@ -71,7 +71,7 @@ def advantages(
     """Generalised advantage estimates (T, N).
 
     `value` has T + 1 rows. Where an episode `ended`, `final_value` stands in for the next row, which is
-    another episode's: it is the value of the last observation after a time-out, and 0 after any other ending.
+    another episode's: the value of the last observation after an ending that bootstraps, and otherwise 0.
     """
     surprise = reward + gamma * torch.where(ended, final_value, value[1:]) - value[:-1]
     rows = [torch.zeros_like(reward[0])]

@@ -81,7 +81,7 @@ class PlannerTeacher(Teacher):
     def _motions(self) -> Array:
         """(3, N, 13), each as `Fleet.estimate`: the truth, the estimate, and the camera's as it takes its image."""
         fleet = self.env.fleet
-        parts = (fleet.pos, fleet.quat, fleet.vel_w, fleet.rate_b, fleet.estimate, fleet.camera_motion)
+        parts = (fleet.motion, fleet.estimate, fleet.camera_motion)
         return np.stack(np.split(torch.cat([torch.as_tensor(part) for part in parts], 1).cpu().numpy(), 3, 1))
 
     def _lessons(self, keys: Keys, motions: Array) -> list[dict[str, Tensor]]:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from icarus_mj import ranks
 from icarus_mj.env import Observation, Step
-from icarus_mj.errors import InputError
+from icarus_mj.errors import blamed
 from icarus_mj.physics.fleet import GROUPS
 from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.normalizer import moments
@@ -29,13 +29,11 @@ from train.sight import Sight
 
 def _try_out(stage: TrainConfig, number: int) -> None:
     """Begins an episode in each of a later stage's worlds, so that a mistake there does not wait for the promotion."""
-    try:
+    with blamed(f"curriculum stage {number}"):
         for name in stage.world.weights:
             world = replace(stage.world, mix={name: 1.0})
             changes = {"num_envs": ranks.count(), "images": False, "renderer": "builtin", "device": "cpu"}
             shards.sharded_env(stage, "train", world=world, physics="batch", world_threads=0, **changes).reset()
-    except InputError as error:
-        raise InputError(f"curriculum stage {number}: {error}") from None
 
 
 class Rollouts:

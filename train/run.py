@@ -16,6 +16,7 @@ from tqdm import tqdm
 from icarus_mj import ranks, storage
 from icarus_mj.film import film
 from icarus_mj.policy.file import BEST, LAST, Policy, policy_content
+from icarus_mj.tasks.endings import ENDINGS
 from train.config import stage_configs
 from train.curves import History, draw_curves
 from train.progress import Watch, returns
@@ -92,12 +93,15 @@ class Run:
 
     def _update(self, stage: str) -> dict[str, float]:
         trainer, every, began = self.trainer, self.cfg.validation.every_steps, time.perf_counter()
-        before, row = trainer.steps, trainer.update()
+        course = trainer.rollouts.curriculum
+        before, level, row = trainer.steps, course.index, trainer.update()
         rate = self.cfg.rollout_steps / (time.perf_counter() - began)
         row |= {"steps": trainer.steps, "steps_per_s": rate, "stage/ppo": float(stage == PPO)}
         self._history.append(row)
         if (reason := self._watch.note(row)) and self._leads:
             _say(f"collapse at {trainer.steps:,} steps: {reason}")
+        if course.index != level and self._leads:
+            _say(f"curriculum stage {course.index + 1} from {trainer.steps:,} steps. {course.stage.name}".rstrip())
         stage_over = trainer.updates in (trainer.imitation_updates, trainer.total_updates)
         if stage_over or trainer.steps // every > before // every:
             self._validate(stage, row)
@@ -111,7 +115,8 @@ class Run:
         row |= {f"validation/{name}": score for name, score in scores.items()}
         if not self._leads:
             return
-        rates = ", ".join(f"{name} {scores[name]:.1%}" for name in ("success", "collision", "timeout"))
+        shown = [ending.name for n, ending in enumerate(ENDINGS) if n < 3 or scores[ending.name]]
+        rates = ", ".join(f"{name} {scores[name]:.1%}" for name in shown)
         _say(f"validation at {steps:,} steps ({STAGE_NAMES[stage]}): {rates}")
         if _best(self._validated()) is row:
             storage.save(self._policy(), self.folder / BEST)
@@ -132,8 +137,7 @@ class Run:
             "validation": {k.partition("/")[2]: v for row in rows[-1:] for k, v in row.items() if "validation/" in k},
             "collapses": [row["steps"] for n, row in enumerate(self._history) if flags[n + 1] > flags[n]],
         }
-        with storage.atomic(self.folder / "progress.json") as draft:
-            draft.write_text(json.dumps(summary, indent=1), encoding="utf-8")
+        storage.write_text(self.folder / "progress.json", json.dumps(summary, indent=1))
 
     def _policy(self) -> dict[str, Any]:
         notes = {"commands": self._commands, "steps": self.trainer.steps, "config": dataclasses.asdict(self.cfg)}

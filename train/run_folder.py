@@ -9,7 +9,7 @@ from icarus_mj.config import to_yaml
 from icarus_mj.errors import InputError
 from icarus_mj.folders import LOCK, locked, new_folder, versions
 from icarus_mj.policy.file import LAST, RUNS
-from icarus_mj.storage import DRAFT, atomic
+from icarus_mj.storage import DRAFT, write_text
 from train.config import TrainConfig
 
 CONFIG, VERSIONS, INIT = "config.yaml", "versions.json", "init.json"
@@ -41,14 +41,13 @@ def claimed(folder: Path | None, cfg: TrainConfig, resuming: bool) -> Iterator[P
 
 
 def describe(folder: Path, cfg: TrainConfig, init_sha256: str | None) -> None:
-    texts = {CONFIG: to_yaml(cfg), VERSIONS: json.dumps(versions(), indent=2) + "\n"}
+    texts = {CONFIG: to_yaml(cfg), VERSIONS: json.dumps(versions(), indent=2)}
     if init_sha256:
-        texts[INIT] = json.dumps({"format": INIT_FORMAT, "sha256": init_sha256}, indent=2) + "\n"
+        texts[INIT] = json.dumps({"format": INIT_FORMAT, "sha256": init_sha256}, indent=2)
     else:
         (folder / INIT).unlink(missing_ok=True)  # of a run that was killed before its first checkpoint
     for name, text in texts.items():
-        with atomic(folder / name) as draft:
-            draft.write_text(text, encoding="utf-8")
+        write_text(folder / name, text)
 
 
 def began_with(folder: Path) -> str | None:

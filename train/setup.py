@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +12,8 @@ from omegaconf import OmegaConf
 
 from icarus_mj import storage
 from icarus_mj.config import Layer, load_config
-from icarus_mj.errors import InputError
-from icarus_mj.policy.file import LAST, Policy, load_policy
+from icarus_mj.errors import InputError, blamed
+from icarus_mj.policy.file import LAST, Policy, load_policy, require_fit
 from icarus_mj.policy.resnet import IMAGENET, RANDOM
 from icarus_mj.scene.generators import NAMES, TRACK
 from icarus_mj.vehicle.load import portable
@@ -63,7 +63,7 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
     for stage in cfg.curriculum.stages:
         stage.overrides = [_with_absolute_mix(override) for override in stage.overrides]
     if init:
-        init.require_fit(cfg)
+        require_fit(init.interface, init.path, cfg)
         for name, own in asdict(init.actor.cfg).items():
             if getattr(cfg.policy, name) != own:
                 raise InputError(f"policy.{name} cannot change: {init.path} was trained with {own}")
@@ -76,15 +76,14 @@ def resumed(folder: Path, overrides: Sequence[str]) -> Plan:
     if "trainer" not in checkpoint:
         raise InputError(f"{folder / LAST}: a policy, not a checkpoint of a run; start from it with --init")
     saved = checkpoint["notes"]["config"]
-    try:
+    with blamed(f"{folder / LAST}: this release cannot go on with it"):
         before = load_config(TrainConfig, saved)
-    except InputError as error:
-        raise InputError(f"{folder / LAST}: this release cannot go on with it: {error}") from None
     for override in overrides:
         key = override.partition("=")[0]
-        if key not in RESUMABLE and load_config(TrainConfig, saved, overrides=[override]) != before:
+        changed = load_config(TrainConfig, saved, overrides=[override])
+        if key not in RESUMABLE and replace(changed, airframe=portable(changed.airframe)) != before:
             raise InputError(f"{key} cannot change on --resume (only {', '.join(RESUMABLE)} can); use --init")
-    cfg = load_config(TrainConfig, saved, overrides=overrides)
+    cfg = replace(load_config(TrainConfig, saved, overrides=overrides), airframe=before.airframe)
     if cfg.steps < before.steps:
         raise InputError(f"steps is the whole run's budget, and must be at least the {before.steps} of {folder}")
     return Plan(cfg, checkpoint=checkpoint, init_sha256=began_with(folder))

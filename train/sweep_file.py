@@ -5,7 +5,6 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +14,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 
 from icarus_mj.cli import OVERRIDE
 from icarus_mj.config import load_config
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, blamed
 from icarus_mj.paths import ASSETS
 from icarus_mj.scene.generators import LEVELS
 from train import setup
@@ -201,14 +200,6 @@ def difference(was: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
     was, now = flat(was), flat(now)
     changed = (key for key in was | now if key not in MACHINE and was.get(key) != now.get(key))
     return next((f"{key}={was.get(key)}, not {now.get(key)}" for key in changed), None)
-
-
-@contextmanager
-def blamed(source: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
 
 
 def _checked(words: list[str]) -> list[str]:

@@ -10,11 +10,11 @@ import numpy as np
 from icarus_mj.config import load_config
 from icarus_mj.env import EnvConfig
 from icarus_mj.episodes import Trial
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, blamed
 from icarus_mj.flights import fly
 from icarus_mj.policy.actor import Actor
-from icarus_mj.policy.file import Policy, policy_content
-from icarus_mj.tasks.endings import Outcome
+from icarus_mj.policy.file import policy_content, require_fit
+from icarus_mj.tasks.endings import Outcome, rates
 from icarus_mj.tasks.speed import speed_m_s
 from randomization.wind import MAX_WIND_M_S
 from train.config import TrainConfig, stage_configs
@@ -40,10 +40,8 @@ class Scorer:
         self.cfg, last = cfg, judged(stage_configs(base)[-1])
         self.wind_m_s = base.validation.wind_m_s if cfg.wind_m_s is None else cfg.wind_m_s
         self._shared = {"world": asdict(last.world), "task": asdict(last.task)}
-        try:
+        with blamed("score.overrides"):
             self.conditions = load_config(EnvConfig, self._shared, overrides=cfg.overrides)
-        except InputError as error:
-            raise InputError(f"score.overrides: {error}") from None
         if self.conditions.task.practice != last.task.practice:
             raise InputError("score.overrides: task.practice applies only to training")
 
@@ -55,15 +53,14 @@ class Scorer:
         """Rates are shares of the episodes. Time and speed are of successes, and are left out if there are none."""
         trials = self._trials[:episodes]
         flights = sorted(fly(actor.act, self._config(actor, run), trials, SPLIT), key=lambda flight: flight.trial)
-        endings = [ending for ending in Outcome if ending != Outcome.flying]
-        values = {ending.name: [float(flight.outcome == ending) for flight in flights] for ending in endings}
         successes = [flight for flight in flights if flight.outcome == Outcome.success]
-        values["speed_m_s"] = [speed_m_s(trials[each.trial].scene, run.task.name, each.time_s) for each in successes]
+        values = {"speed_m_s": [speed_m_s(trials[each.trial].scene, run.task.name, each.time_s) for each in successes]}
         values["time_s"] = [flight.time_s for flight in successes]
         values["return"] = [flight.reward for flight in flights]
         passes = np.concatenate([flight.passes for flight in flights])
         values["gate_speed_m_s"], values["crossing_deg"] = passes[np.isfinite(passes[:, 0]), 1:].T.tolist()
-        return {name: float(np.mean(each)) for name, each in values.items() if each}
+        means = {name: float(np.mean(each)) for name, each in values.items() if each}
+        return rates([flight.outcome for flight in flights]) | means
 
     def try_out(self, actor: Actor, run: TrainConfig) -> None:
         """Flies one step, so that a mistake in the conditions does not wait for the end of a run."""
@@ -78,7 +75,7 @@ class Scorer:
         interface = policy_content(actor, run)["interface"]
         machine = {key: getattr(run, key) for key in MACHINE}
         cfg = load_config(EnvConfig, self._shared, interface, machine, overrides=self.cfg.overrides)
-        Policy(actor, interface, Path("it")).require_fit(cfg)
+        require_fit(interface, Path("it"), cfg)
         return cfg
 
 

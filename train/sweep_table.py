@@ -9,7 +9,7 @@ from typing import Any
 
 from optuna.trial import FrozenTrial, TrialState
 
-from icarus_mj.storage import atomic
+from icarus_mj.storage import write_text
 from icarus_mj.text_tables import Table, as_markdown, as_text, markdown_text
 from train import sweep_folder
 from train.sweep_file import Arm, Sweep
@@ -43,12 +43,11 @@ def write(sweep: Sweep, study: Study, out: Path) -> str:
         summary = {"format": FORMAT, "name": cfg.name, "overrides": sweep.shared, "score": conditions, "arms": arms}
         table = _table(summary, len(cfg.seeds), bool(sweep.space))
         files = {
-            "summary.json": json.dumps(summary, indent=1) + "\n",
-            "summary.md": as_markdown(table._replace(title=markdown_text(table.title))) + "\n",
+            "summary.json": json.dumps(summary, indent=1),
+            "summary.md": as_markdown(table._replace(title=markdown_text(table.title))),
         }
         for name, text in (files | _sheets(arms)).items():
-            with atomic(out / name) as draft:
-                draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+            write_text(out / name, text)
     return as_text(table)
 
 

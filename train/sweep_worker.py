@@ -20,13 +20,13 @@ from optuna.exceptions import UpdateFinishedTrialError
 from optuna.trial import TrialState
 
 from icarus_mj import storage
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, blamed
 from icarus_mj.memory import require_memory
 from icarus_mj.policy.file import LAST
 from train import setup, sweep_table
 from train.memory import run_needs
 from train.start import started
-from train.sweep_file import Arm, Sweep, blamed, difference
+from train.sweep_file import Arm, Sweep, difference
 from train.sweep_score import Scores, promotions
 from train.sweep_storage import STORAGE_ERRORS
 from train.sweep_study import Study, outcome

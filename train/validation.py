@@ -8,7 +8,7 @@ from icarus_mj import ranks
 from icarus_mj.env import EnvConfig
 from icarus_mj.episodes import Layouts, Trial
 from icarus_mj.flights import Pilot, fly
-from icarus_mj.tasks.endings import Outcome
+from icarus_mj.tasks.endings import Outcome, rates
 from randomization.streams import episode_keys
 from randomization.wind import MAX_WIND_M_S
 
@@ -39,7 +39,6 @@ def validate(pilot: Pilot, cfg: EnvConfig, trials: list[Trial]) -> dict[str, flo
     own = trials[ranks.rank() :: ranks.count()]
     flown = [flight._replace(draws={}) for flight in fly(pilot, judged(cfg), own, SPLIT)] if own else []
     flights = [flight for share in ranks.gathered(flown) for flight in share]
-    endings = (Outcome.success, Outcome.collision, Outcome.timeout)
-    scores = {ending.name: sum(flight.outcome == ending for flight in flights) / len(flights) for ending in endings}
+    scores = rates([flight.outcome for flight in flights])
     times = [flight.time_s for flight in flights if flight.outcome == Outcome.success]
     return {**scores, "time_s": float(np.mean(times))} if times else scores

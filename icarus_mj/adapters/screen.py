@@ -1,6 +1,5 @@
 """Frames for people: the onboard view, enlarged, whether or not the policy is given images."""
 
-import dataclasses
 import math
 
 import numpy as np
@@ -18,11 +17,7 @@ class Screen:
     """Keeps worlds of its own, so that it can still show an episode that the environment has left."""
 
     def __init__(self, cfg: EnvConfig, split: str) -> None:
-        camera, scale = cfg.camera, math.ceil(MIN_HEIGHT / cfg.camera.height)
-        intrinsics = [scale * value + (k >= 2) * (scale - 1) / 2 for k, value in enumerate(camera.intrinsics)]
-        self._camera = dataclasses.replace(
-            camera, width=scale * camera.width, height=scale * camera.height, intrinsics=intrinsics
-        )
+        self._camera = cfg.camera.finer(math.ceil(MIN_HEIGHT / cfg.camera.height))
         self._worlds, self._dt_s = Worlds(cfg.num_envs), 1 / cfg.control_hz
         self._renderer = Renderer(self._worlds, cfg.quality, cfg.looks, cfg.imaging, split, cfg.seed)
         self._source: Source | None = None

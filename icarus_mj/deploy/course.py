@@ -64,11 +64,13 @@ class Gates:
 
 def read_gates(path: Path) -> Vector:
     """(G, 6) in our axes, from a CSV file in the vehicle's local NED frame."""
-    rows = [(line, [cell.strip("# ").lower() for cell in cells]) for line, cells in read_rows(path)]
-    if len(rows) < 2 or not set(GATE_COLUMNS) <= set(rows[0][1]):
+    rows, gates = list(read_rows(path)), []
+    header = [cell.strip("# ").lower() for _, cells in rows[:1] for cell in cells]  # NumPy writes it as a comment
+    if len(rows) < 2 or not set(GATE_COLUMNS) <= set(header):
         raise InputError(f"{path}: expected a header with {','.join(GATE_COLUMNS)}, then a row for each gate")
-    header, gates = rows[0][1], []
     for number, cells in rows[1:]:
+        if cells[0].startswith("#"):  # a gate that was left out, or one named "#1"
+            raise InputError(f"{path}, line {number}: a row cannot begin with #; delete the row, or the #")
         try:
             named = dict(zip(header, cells, strict=True))
             centre, normal = flipped(np.reshape([float(named[name]) for name in GATE_COLUMNS], (2, 3)))

@@ -20,7 +20,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, require_file
 
 FORMAT, KEY = 1, "icarus_mj"  # the description is JSON, under this key of the model's metadata
 MAX_FILE_BYTES = 1 << 30
@@ -34,8 +34,7 @@ class Exported:
         self.path = path = Path(path)
         if not path.is_file():
             raise InputError(f"{path}: no such file; make one with python -m icarus_mj.deploy.export")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: an exported policy may hold at most {MAX_FILE_BYTES >> 30} GiB")
+        require_file(path, MAX_FILE_BYTES, "an exported policy")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # waking threads costs more than they save
         options.log_severity_level = 4

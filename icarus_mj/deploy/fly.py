@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
-from icarus_mj.cli import Parser, whole_number
+from icarus_mj.cli import Parser, number, whole_number
 from icarus_mj.deploy import clocks
 from icarus_mj.deploy.cameras import Camera, open_camera
 from icarus_mj.deploy.channel import FORMS, open_channel
@@ -20,7 +20,6 @@ from icarus_mj.deploy.exported import Exported
 from icarus_mj.deploy.lens import AIGP_CAMERA, Calibration, Fit, load_calibration
 from icarus_mj.deploy.link import Link
 from icarus_mj.deploy.motion import flipped
-from icarus_mj.deploy.options import number
 from icarus_mj.deploy.recorder import Recorder
 from icarus_mj.deploy.runner import Rules, Runner, require_flyable
 from icarus_mj.errors import InputError, one_line_errors

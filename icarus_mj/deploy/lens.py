@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icarus_mj.deploy.motion import Vector, from_euler, rotation
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, require_file
 
 if TYPE_CHECKING:
     from icarus_mj.rendering.camera import CameraConfig
@@ -96,10 +96,7 @@ def simulated(camera: "CameraConfig") -> Calibration:
 
 
 def load_calibration(path: Path) -> Calibration:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: a calibration may hold at most {MAX_FILE_BYTES >> 20} MiB")
+    require_file(path, MAX_FILE_BYTES, "a calibration")
     try:
         return Calibration(**json.loads(path.read_bytes()))
     except (TypeError, RecursionError):

@@ -9,12 +9,11 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from icarus_mj.cli import Parser, whole_number
+from icarus_mj.cli import Parser, number, whole_number
 from icarus_mj.deploy import clocks
 from icarus_mj.deploy.autopilot import INTERFACES
 from icarus_mj.deploy.channel import Udp, open_udp
 from icarus_mj.deploy.lens import AIGP_CAMERA
-from icarus_mj.deploy.options import number
 from icarus_mj.errors import InputError, one_line_errors
 
 if TYPE_CHECKING:

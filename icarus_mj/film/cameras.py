@@ -42,10 +42,8 @@ class Lens:
         self._meters, self._last_s, self._level = take.cfg.quality == "photo" and imaging.auto_exposure, -np.inf, 0.5
 
     def shoot(self, camera: CameraConfig, motion: Array, time_s: float) -> tuple[Picture, NDArray[np.float32]]:
-        """The picture and its depth. `camera` must give its intrinsics."""
-        (fx, fy, cx, cy), n = camera.intrinsics, self.finer
-        intrinsics = [n * fx, n * fy, n * (cx + 0.5) - 0.5, n * (cy + 0.5) - 0.5]
-        fine = dataclasses.replace(camera, width=n * camera.width, height=n * camera.height, intrinsics=intrinsics)
+        """The picture and its depth."""
+        fine, n = camera.finer(self.finer), self.finer
         self.renderer.worlds.time_s[0] = time_s
         frames = self.renderer.draw(fine, ONLY, motion[None], round(1000 * time_s), segmentation=False)
         image = Image.fromarray(frames.rgb[0]).reduce(n)

@@ -27,9 +27,9 @@ class PolicyConfig:
     channels: int = field(default=32, metadata={"min": 1, "max": 512})
     blocks: int = field(default=3, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
     summary: int = field(default=64, metadata={"min": 1, "max": 4096})  # the features of the whole view
-    hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # cells: of the network that judges a cell
+    hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # cells, finder: of what judges a cell
     parallax: bool = True  # cells: it remembers earlier images, and compares them with the latest
-    layers: list[int] = field(default_factory=lambda: [128, 128], metadata={"min": 1, "max": 4096})  # dense: widths
+    layers: list[int] = field(default_factory=lambda: [128, 128], metadata={"min": 1, "max": 4096})  # dense, finder
     log_std: float = field(default=-1.0, metadata={"min": -5, "max": 2})  # of exploration, at first
     # The rest are for `dense` alone.
     encoder: str = "small"  # or plain, resnet18, resnet50, or one that was registered with `icarus_mj.encoder`

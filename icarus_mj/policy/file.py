@@ -1,7 +1,7 @@
 """The policy file: weights, and the settings that they were made for."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from operator import attrgetter
 from os import PathLike
 from pathlib import Path
@@ -49,16 +49,22 @@ class Policy:
 
     def env_config(self, overrides: Iterable[str] = ()) -> EnvConfig:
         """Standard conditions with this policy's vehicle and camera, under `key=value` overrides."""
-        cfg = load_config(EnvConfig, self.interface, overrides=overrides)
-        self.require_fit(cfg)
-        return cfg
+        return fitted_config(self.interface, self.path, overrides)
 
-    def require_fit(self, cfg: EnvConfig) -> None:
-        trained = load_config(EnvConfig, self.interface)
-        view = "images", "camera_input", "camera.width", "camera.height"
-        for key in ("action", *view, *(f"task.{name}" for name in TASK_INTERFACE)):
-            if (asked := attrgetter(key)(cfg)) != (own := attrgetter(key)(trained)):
-                raise InputError(f"{key} cannot be {asked}: {self.path} was trained with {own}")
+
+def fitted_config(interface: Mapping[str, Any], path: Path, overrides: Iterable[str]) -> EnvConfig:
+    cfg = load_config(EnvConfig, interface, overrides=overrides)
+    require_fit(interface, path, cfg)
+    return cfg
+
+
+def require_fit(interface: Mapping[str, Any], path: Path, cfg: EnvConfig) -> None:
+    """Refuses settings under which the policy of that interface, from that file, cannot fly."""
+    trained = load_config(EnvConfig, interface)
+    view = "images", "camera_input", "camera.width", "camera.height"
+    for key in ("action", *view, *(f"task.{name}" for name in TASK_INTERFACE)):
+        if (asked := attrgetter(key)(cfg)) != (own := attrgetter(key)(trained)):
+            raise InputError(f"{key} cannot be {asked}: {path} was trained with {own}")
 
 
 def build_actor(policy: PolicyConfig, cfg: EnvConfig, limits: Tensor, states: int) -> Actor:

@@ -60,6 +60,13 @@ def cell_rays(camera: CameraConfig, cell: int = CELL) -> Tensor:
     return torch.from_numpy(camera.rays(cell))
 
 
+def cell_sizes(camera: CameraConfig) -> Tensor:
+    """(cells, 1): how far apart rays are, a cell apart. A wide lens spreads its outer ones."""
+    quarters = cell_rays(camera, CELL // 2)
+    falling, rising = quarters[::2, ::2] - quarters[1::2, 1::2], quarters[::2, 1::2] - quarters[1::2, ::2]
+    return (falling.norm(dim=2) + rising.norm(dim=2)).view(-1, 1) / math.sqrt(2)
+
+
 def tilt(camera: CameraConfig) -> Tensor:
     """Its rows are the camera's axes in the body frame."""
     cos, sin = math.cos(math.radians(camera.tilt_deg)), math.sin(math.radians(camera.tilt_deg))
@@ -105,6 +112,7 @@ class Steering(Head):
     rays: Tensor
     directions_b: Tensor
     noise: Tensor
+    offset_units: Tensor
     SPEED_M_S, SPEED_UNIT, YAW_UNIT, OFFSET_UNIT = 2.5, 0.6, 0.6, 0.4  # the offset's unit is in cells
     SPEED_NOISE = 0.7  # more log std than the other values': under less, PPO cannot tell what speed does
     SMOOTHING_S = 0.07  # of the commands. Without it, doubts between two ways shake the vehicle and its camera.
@@ -116,7 +124,8 @@ class Steering(Head):
         self._kept = math.exp(-1 / (control_hz * self.SMOOTHING_S))
         self.register_buffer("rays", cell_rays(camera).flatten(0, 1), persistent=False)
         self.register_buffer("directions_b", to_body(self.rays, camera), persistent=False)
-        self._camera, self._offset_unit = camera, self.OFFSET_UNIT * CELL * float(camera.optics[1])
+        self.register_buffer("offset_units", self.OFFSET_UNIT * cell_sizes(camera), persistent=False)
+        self._camera = camera
 
     def mixture(self, cells: Tensor) -> Mixture:
         return Mixture(cells[..., 0].log_softmax(1), cells[..., 1:], self.log_std + self.noise)
@@ -126,22 +135,23 @@ class Steering(Head):
         last_b = body_axes_h(state[:, UP_B]) @ nn.functional.normalize(self._last(state)[:, :3], dim=1)[..., None]
         logits = policy.log_weights + self.RESOLVE * last_b[..., 0] @ self.directions_b.T
         best = logits.argmax(1)
-        offsets = self.rays[:, 1:] - self.rays[best, None, 1:]
+        offsets = self.rays[:, 1:] + self.offset_units * policy.means[..., :2] - self.rays[best, None, 1:]
         cells, columns = torch.arange(len(self.rays), device=best.device), self._camera.width // CELL
         places = torch.stack([cells // columns, cells % columns], 1)
         near = (places - places[best, None]).abs().amax(2) <= 1
-        values = policy.means + nn.functional.pad(offsets / self._offset_unit, (0, policy.means.shape[2] - 2))
+        values = torch.cat([offsets / self.offset_units[best, None], policy.means[..., 2:]], 2)
         weights = logits.masked_fill(~near, -torch.inf).softmax(1)
         return self.action(Choice(best, (weights[..., None] * values).sum(1)), state, held)
 
     def values_for(self, offset: Tensor, speed: Tensor, yaw_rate: Tensor) -> Tensor:
-        """The values (..., D) that give an offset (..., 2) from a cell's ray, a speed and a yaw rate."""
+        """The values (N, K, D) that give an offset (N, K, 2) from each cell's ray, a speed and a yaw rate."""
         rest = torch.stack([(speed - self.SPEED_M_S) / self.SPEED_UNIT, yaw_rate / self.YAW_UNIT], -1)
-        return torch.cat([offset / self._offset_unit, rest], -1)[..., : len(self.log_std)]
+        return torch.cat([offset / self.offset_units, rest], -1)[..., : len(self.log_std)]
 
     def _unclipped(self, choice: Choice, state: Tensor, held: float) -> Tensor:
         values = choice.values
-        ray = self.rays[choice.component] + nn.functional.pad(self._offset_unit * values[:, :2], (1, 0))
+        offset = self.offset_units[choice.component] * values[:, :2]
+        ray = self.rays[choice.component] + nn.functional.pad(offset, (1, 0))
         ray_h = (to_body(ray, self._camera)[:, :, None] * body_axes_h(state[:, UP_B])).sum(1)
         speed = (self.SPEED_M_S + self.SPEED_UNIT * values[:, 2:3]).clamp(min=0)
         return torch.cat([speed * ray_h, self.YAW_UNIT * values[:, 3:]], 1).lerp(self._last(state), self._kept**held)

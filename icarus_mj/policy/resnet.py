@@ -3,12 +3,12 @@
 They are written out here so that a saved policy loads with torch alone.
 """
 
-import importlib.util
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+from icarus_mj.devices import missing
 from icarus_mj.errors import InputError
 
 BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}
@@ -71,8 +71,8 @@ class ResNet(nn.Module):
         """From `imagenet` on the Hugging Face hub, or from a safetensors file. `random` leaves it as it is."""
         if source == RANDOM:
             return
-        if not all(map(importlib.util.find_spec, ("huggingface_hub", "safetensors"))):
-            raise InputError("policy.weights needs an extra; in icarus-mj's folder, pip install '.[pretrained]'")
+        if reason := missing("pretrained"):
+            raise InputError(f"policy.weights: {reason}")
         from huggingface_hub import hf_hub_download
         from safetensors import SafetensorError
         from safetensors.torch import load_file

@@ -1,7 +1,7 @@
 """The camera's calibration, and the ray through a pixel."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +45,12 @@ class CameraConfig:
     def symmetric(self) -> bool:
         """Whether a flipped image is, near enough, what it would see in the mirrored world."""
         return bool(abs(self.optics[2] - (self.width - 1) / 2) <= 0.01 * self.width and abs(self.position[1]) <= 0.02)
+
+    def finer(self, times: int) -> "CameraConfig":
+        """The same view, with so many pixels across each of this one's."""
+        shifts = (0.0, 0.0, (times - 1) / 2, (times - 1) / 2)  # the centre is counted from the first pixel's middle
+        intrinsics = [times * value + shift for value, shift in zip(self.intrinsics, shifts, strict=False)]
+        return replace(self, width=times * self.width, height=times * self.height, intrinsics=intrinsics)
 
     def rays(self, cell: int) -> NDArray[np.float32]:
         """(rows, columns, 3): the ray (1, left, up), in the camera's frame, through each cell's middle."""

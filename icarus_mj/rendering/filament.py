@@ -13,7 +13,7 @@ from mujoco import mjrf
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, blamed
 from icarus_mj.plain.eye import Eye
 from icarus_mj.scene.mjcf_custom import move_bodies
 from icarus_mj.scene.mjcf_lights import EXPOSURE
@@ -100,10 +100,8 @@ def render_filament(
     exposure.data = [exposure.data[0] + stops]
     if not spec.numeric(_OCCLUSION):  # a few stills can afford it
         spec.add_numeric(name=_OCCLUSION, size=1, data=[1.0])
-    try:
+    with blamed(path):
         stage = FilamentStage(spec, width, height, photo=True)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
     move_bodies(stage.model, stage.data, time_s)
     mujoco.mj_fwdKinematics(stage.model, stage.data)
     top, turns = math.tan(math.radians(fovy) / 2), Rotation.from_quat(quat, scalar_first=True).as_matrix()

@@ -4,7 +4,7 @@ import numpy as np
 
 # How a texture lies on a geom: as MuJoCo lays a 2-D or a cube texture, at true scale, or once over each face.
 FLAT, CUBE, TRUE_SCALE, FITTED = range(4)
-GLOWS, LEAFY = 255, 1
+LEAFY = 1
 
 SURFACE = np.dtype(
     [

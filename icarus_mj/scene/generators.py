@@ -14,7 +14,7 @@ import numpy as np
 import yaml
 
 from icarus_mj.config import load_config
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, blamed
 from icarus_mj.paths import ASSETS
 from icarus_mj.scene.corridor import CorridorLevel, draft_corridor
 from icarus_mj.scene.forest import ForestLevel, draft_forest
@@ -80,10 +80,8 @@ def load_level(name: str, settings: Mapping[str, Any]) -> Any:
     kind, _, difficulty = name.partition("-")
     if kind == TRACK:
         settings = TrackLevel.spelled_out(settings)
-    try:
+    with blamed(kind):
         return load_config(LEVELS[kind], _levels(kind)["all"], _levels(kind)[difficulty], settings)
-    except InputError as error:
-        raise InputError(f"{kind}: {error}") from None
 
 
 class Generator:

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, blamed
 from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, GEOM, MESH, PLANE, SPHERE
 from icarus_mj.scene.guess import guess_looks
 from icarus_mj.scene.meshes import Mesh
@@ -48,10 +48,8 @@ def _read(compile_model: Callable[[], mujoco.MjModel], name: str) -> Scene:
         reason = " ".join(str(error).split())
         advice = "; textures must be PNG files" * ("unsupported content type" in reason)
         raise InputError(f"{name}: MuJoCo cannot read it: {reason}{advice}") from None
-    try:
+    with blamed(name):
         return scene_from_model(model, name)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:

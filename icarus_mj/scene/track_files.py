@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, require_file
 from icarus_mj.scene.course import Gate, Vector, build_course, in_flying_order, legs
 from icarus_mj.scene.mjcf_gates import MIN_HALF_M
 from icarus_mj.scene.scene import Scene
@@ -36,8 +36,7 @@ def is_track(file: Path) -> bool:
 
 
 def load_track(file: Path) -> Scene:
-    if file.stat().st_size > MAX_BYTES:
-        raise InputError(f"{file}: a track file may hold at most {MAX_BYTES >> 20} MiB")
+    require_file(file, MAX_BYTES, "a track file")
     if file.suffix.lower() == ".toml":
         return _lsy(file)
     root = Node.read(file)

@@ -2,6 +2,9 @@
 
 from enum import IntEnum
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from icarus_mj.jit import scalar
 
 
@@ -15,6 +18,12 @@ class Outcome(IntEnum):
 
 
 FLYING, SUCCESS, COLLISION, TIMEOUT, OUT_OF_BOUNDS, DIVERGED = map(int, Outcome)  # for kernels
+ENDINGS = [each for each in Outcome if each != Outcome.flying]
+
+
+def rates(outcomes: ArrayLike) -> dict[str, float]:
+    """Each ending's share of the episodes."""
+    return {ending.name: float(np.mean(np.asarray(outcomes) == ending)) for ending in ENDINGS}
 
 
 @scalar

@@ -1,6 +1,6 @@
 """One world's step as its task sees it: how it ended, what rewards are made from, and what observations are.
 
-As torch calls, this arithmetic took longer than the physics. `w` is a record of the fleet, and `task` one of TASK.
+As torch calls, this arithmetic would outlast the physics. `w` is a record of the fleet, and `task` one of TASK.
 """
 
 import numpy as np

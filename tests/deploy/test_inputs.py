@@ -189,6 +189,7 @@ def test_gate_files(tmp_path):
         ("a,1,2,3,1,0", "line 2"),
         ("a,1,2,x,1,0,0", "line 2"),
         ("a,1,2,3,0,0,0", "zero"),
+        ("# a,1,2,3,1,0,0", "line 2: a row cannot begin with #"),
     ):
         path.write_text(header + rows, newline="")
         with pytest.raises(InputError, match=message):

@@ -1,3 +1,4 @@
+import math
 import os
 
 import pytest
@@ -5,7 +6,7 @@ import torch
 from torch.distributions import Categorical, Normal
 
 from icarus_mj import Env, EnvConfig, InputError, load_policy, storage
-from icarus_mj.policy.heads import Choice, Mixture, Steering
+from icarus_mj.policy.heads import Choice, Mixture, Steering, cell_sizes
 from icarus_mj.policy.normalizer import Normalizer
 from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.tasks.observations import UP_B
@@ -31,9 +32,15 @@ def test_the_mixture_agrees_with_torch_distributions():
 def test_a_cell_is_flown_through_whatever_the_tilt():
     head, state = Steering(load_policy().actor.head.limits, 0.0, CameraConfig(), control_hz=1), torch.zeros(2, 18)
     state[:, UP_B] = torch.tensor([[0, 0, 1], [0, 1, 0]])  # level; rolled until the left side is on top
-    values = head.values_for(torch.tensor([[0.125, 0.125]] * 2), torch.full((2,), 3**0.5), torch.full((2,), 0.3))
-    action = head.action(Choice(torch.tensor([0, 0]), values), state)  # the image's top left corner
+    values = head.values_for(*(torch.full((2, 64, *more), x) for x, *more in ((0.125, 2), (3**0.5,), (0.3,))))
+    action = head.action(Choice(torch.tensor([0, 0]), values[:, 0]), state)  # the image's top left corner
     assert torch.allclose(action, torch.tensor([[1, 1, 1, 0.3], [1, -1, 1, 0.3]]), atol=1e-5)
+
+
+def test_a_cells_size_is_the_distance_between_its_neighbours_rays():
+    assert torch.allclose(cell_sizes(CameraConfig()), torch.tensor(2 / 8))
+    wide = cell_sizes(CameraConfig(lens="fisheye", fovy=114)).view(8, 8)
+    assert wide[3, 3] == pytest.approx(math.radians(114) / 8, rel=0.05) and wide[3, 0] > 1.5 * wide[3, 3]
 
 
 def test_the_normalizer_has_the_moments_of_all_its_batches():

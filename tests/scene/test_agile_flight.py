@@ -6,8 +6,9 @@ import torch
 
 from icarus_mj import InputError, load_map, render
 from icarus_mj.env import EnvConfig
-from icarus_mj.episodes import Trial, require_flyable
+from icarus_mj.episodes import Trial
 from icarus_mj.flights import fly
+from icarus_mj.flyable import require_flyable
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.scene.agile_flight import MOVING, RULES, STATIC
 from icarus_mj.scene.files import load_maps
@@ -117,7 +118,7 @@ def test_broken_files_get_one_line_with_the_file_and_the_line(write_folder, file
 
 @pytest.mark.parametrize("file", [STATIC, MOVING])
 def test_a_missing_file_is_named(write_folder, file):
-    with pytest.raises(InputError, match=f"{file}: No such file"):
+    with pytest.raises(InputError, match=f"{file}: [Nn]o such file"):
         load_maps(write_folder(changes={file: None}))
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from icarus_mj import InputError, generate, load_map
-from icarus_mj.episodes import require_flyable
+from icarus_mj.flyable import require_flyable
 from randomization.roles import look
 
 BOX = 'type="box" size="0.01 0.6 0.4"'

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from icarus_mj import InputError, load_map
-from icarus_mj.episodes import require_flyable
+from icarus_mj.flyable import require_flyable
 from icarus_mj.paths import ROOT
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.scene.files import load_maps

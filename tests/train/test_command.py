@@ -66,9 +66,10 @@ def test_a_run_leaves_all_that_it_promises(capsys):
 @pytest.mark.parametrize(
     "variant", [[], ["imitation.share=0", "ppo.action_repeat=4", "curriculum={preset: wind, promote_at: 0, window: 2}"]]
 )
-def test_interrupted_runs_end_with_the_weights_of_an_unbroken_one(monkeypatch, variant):
+def test_interrupted_runs_end_with_the_weights_of_an_unbroken_one(monkeypatch, capsys, variant):
     settings = [*QUICK, *variant]
     main([*settings, "--out", "whole"])
+    assert ("steps. steady\n" in capsys.readouterr().out) == bool(variant)
     update = Trainer.update
     monkeypatch.setattr(Trainer, "update", lambda self: signal.raise_signal(signal.SIGINT) or update(self))
     for words in ([*settings, "--out", "broken"], ["--resume", "broken"], ["--resume", "broken"]):

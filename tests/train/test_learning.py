@@ -112,13 +112,18 @@ def test_a_held_command_is_smoothed_as_far_as_that_many_single_ones():
 
 
 @pytest.mark.parametrize(
-    ("settings", "dt_s"),
-    [([], 0.2), (["control_hz=50"], 0.2), (["ppo.action_repeat=2"], 0.1), (["policy.network=dense"], 0.05)],
+    ("settings", "dt_s", "flown_hz"),
+    [
+        ([], 0.2, 20),
+        (["control_hz=24", "physics_hz=120"], 1 / 6, 24),
+        (["ppo.action_repeat=2"], 0.1, 20),
+        (["policy.network=dense"], 0.05, 20),
+    ],
 )
-def test_only_training_holds_its_actions(settings, dt_s):
+def test_only_training_holds_its_actions(settings, dt_s, flown_hz):
     run = trainer("imitation.share=0", "num_envs=2", *settings)
     interface = policy_content(run.actor, run.cfg)["interface"]
-    assert run.rollouts.env.dt_s == dt_s and interface["control_hz"] == run.cfg.control_hz >= 20
+    assert run.rollouts.env.dt_s == dt_s and interface["control_hz"] == flown_hz
 
 
 def seconds_lasted(*settings):
