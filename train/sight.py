@@ -30,7 +30,7 @@ class Sight:
             return images
         parts = chunks(images, state)
         past = self._past or [state.new_zeros(len(rows), actor.past) for rows, _ in parts]
-        answers = [actor.perceive(*part, history) for part, history in zip(parts, past, strict=True)]
+        answers = [actor.perceive(image, rows, history) for (image, rows), history in zip(parts, past, strict=True)]
         self._past = [history for _, history in answers if actor.past]
         return torch.cat([seen for seen, _ in answers])
 
