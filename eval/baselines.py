@@ -7,9 +7,9 @@ from icarus_mj.env import Env, Observation
 from icarus_mj.flights import Controller
 from icarus_mj.planning.planner import YAW_GAIN, Planner
 from icarus_mj.policy.heads import cell_rays
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.tasks.frames import body_axes_h, heading, rotation, to_heading
-from train.imitation import ImitationConfig
+from train.method_config import ImitationConfig
 
 CRUISE_M_S, OPEN_M_S, RACE_M_S = ImitationConfig.speed_m_s, ImitationConfig.open_speed_m_s, 3.5
 # The planner's directions. Just past a sharp bend, the way on can lie outside a policy's 90° view.

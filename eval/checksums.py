@@ -5,13 +5,14 @@ import hashlib
 import numpy as np
 
 from eval.maps import OBSTACLES, SPLIT, checksum, find_maps, trial
-from icarus_mj.physics.fleet import Fleet, FleetConfig
+from icarus_mj.physics.config import FleetConfig
+from icarus_mj.physics.fleet import Fleet
 from icarus_mj.rendering.wardrobe import dressed
-from icarus_mj.scene.generators import BUILT_IN
+from icarus_mj.scene.config import BUILT_IN
 from icarus_mj.scene.scene import Scene
+from randomization.config import LooksConfig
 from randomization.grammar import Sampler, make_rules
 from randomization.imaging import ImagingConfig
-from randomization.looks import LooksConfig
 
 GROUPS = (*BUILT_IN, *(f"{name}/moving" for name in BUILT_IN if name.partition("-")[0] in OBSTACLES))
 

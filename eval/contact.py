@@ -3,37 +3,26 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
+from eval.sheet_config import SheetConfig
 from icarus_mj.config import load_config
-from icarus_mj.episodes import Layouts, WorldConfig
+from icarus_mj.episodes import Layouts
 from icarus_mj.errors import InputError
-from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.renderer import Renderer
 from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.generators import NAMES
 from icarus_mj.scene.mjcf_out import save_map
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
-from randomization.imaging import ImagingConfig
-from randomization.looks import LooksConfig
 from randomization.streams import episode_keys
 
 SPLIT = "train"  # the sheet shows what training sees
 COLUMNS, GAP, CAPTION = 6, 4, 16  # the last two in pixels
 MAX_PIXELS = 80_000_000
-
-
-@dataclass
-class SheetConfig:
-    world: WorldConfig = field(default_factory=WorldConfig)
-    looks: LooksConfig = field(default_factory=LooksConfig)
-    camera: CameraConfig = field(default_factory=lambda: CameraConfig(384, 216, 65.0))
-    imaging: ImagingConfig = field(default_factory=ImagingConfig)
 
 
 class Sheet:

@@ -19,15 +19,17 @@ from eval.schedule import Schedule
 from eval.summary import summarize
 from icarus_mj.config import load_config
 from icarus_mj.deploy.export import export
-from icarus_mj.env import RACE_RATES, RENDERERS, Env, EnvConfig
+from icarus_mj.env import Env
+from icarus_mj.env_config import RACE_RATES, RENDERERS, EnvConfig
 from icarus_mj.film import Options, shoot, write
 from icarus_mj.film.compose import frames
 from icarus_mj.policy.file import load_policy
-from icarus_mj.rendering.renderer import QUALITIES
+from icarus_mj.rendering.config import QUALITIES
+from icarus_mj.scene.config import TRACK
 from icarus_mj.scene.files import load_map
-from icarus_mj.scene.generators import KINDS, LEVELS, TRACK, generate
+from icarus_mj.scene.generators import KINDS, LEVELS, generate
 from icarus_mj.scene.mjcf_out import save_map
-from icarus_mj.vehicle.actions import MODES
+from icarus_mj.vehicle.config import MODES
 from train.setup import fresh
 
 Work = tuple[Callable[[], object], int]  # a call, and the items that it does

@@ -8,8 +8,10 @@ import torch
 
 from eval.timing import rate
 from icarus_mj.config import load_config
-from icarus_mj.env import Env, EnvConfig
-from icarus_mj.physics.fleet import Fleet, FleetConfig
+from icarus_mj.env import Env
+from icarus_mj.env_config import EnvConfig
+from icarus_mj.physics.config import FleetConfig
+from icarus_mj.physics.fleet import Fleet
 from icarus_mj.policy.file import load_policy
 from icarus_mj.tables import upload
 from randomization.streams import episode_keys

@@ -11,8 +11,9 @@ import numpy as np
 
 from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError
+from icarus_mj.scene.config import BUILT_IN
 from icarus_mj.scene.files import load_maps
-from icarus_mj.scene.generators import BUILT_IN, NAMES, generate, load_level
+from icarus_mj.scene.generators import NAMES, generate, load_level
 from icarus_mj.scene.scene import Scene
 from randomization.streams import episode_keys
 from randomization.wind import MAX_WIND_M_S

@@ -8,13 +8,15 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from icarus_mj.config import load_config
-from icarus_mj.env import RACE_RATES, Env, EnvConfig
-from icarus_mj.rendering.renderer import QUALITIES
-from icarus_mj.scene.generators import DIFFICULTIES, KINDS, TRACK
+from icarus_mj.env import Env
+from icarus_mj.env_config import RACE_RATES, EnvConfig
+from icarus_mj.rendering.config import QUALITIES
+from icarus_mj.scene.config import DIFFICULTIES, TRACK
+from icarus_mj.scene.generators import KINDS
 from icarus_mj.tasks import observations, rewards  # noqa: F401  (they fill the tables)
 from icarus_mj.tasks.config import OBSERVATIONS, REWARDS
 from icarus_mj.tasks.endings import Outcome
-from icarus_mj.vehicle.actions import MODES
+from icarus_mj.vehicle.config import MODES
 from icarus_mj.vehicle.load import airframe_names
 
 # At the second, draws reach their physical limits: a mass of a gram, no battery, a wind of 48 m/s.

@@ -14,10 +14,12 @@ from torch import Tensor
 from eval import baselines
 from icarus_mj.config import load_config
 from icarus_mj.devices import missing
-from icarus_mj.env import RACE_RATES, Env, EnvConfig, Observation
+from icarus_mj.env import Env, Observation
+from icarus_mj.env_config import RACE_RATES, EnvConfig
 from icarus_mj.errors import InputError
 from icarus_mj.flights import Controller, Pilot, Privileged
-from icarus_mj.policy.file import INTERFACE, TASK_INTERFACE, fitted_config, load_policy
+from icarus_mj.policy.config import INTERFACE, TASK_INTERFACE
+from icarus_mj.policy.file import fitted_config, load_policy
 
 BASELINES = {"straight": baselines.straight, "planner": baselines.planner}
 # The benchmark's. Physics may be faster.

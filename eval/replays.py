@@ -15,13 +15,15 @@ from torch import Tensor
 
 from eval import baselines
 from icarus_mj.config import load_config
-from icarus_mj.env import RACE_RATES, Env, EnvConfig, Observation
+from icarus_mj.env import Env, Observation
+from icarus_mj.env_config import RACE_RATES, EnvConfig
 from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError
 from icarus_mj.flights import Controller, Privileged, fly
 from icarus_mj.plain.contacts import Arena
+from icarus_mj.scene.config import DIFFICULTIES, TRACK
 from icarus_mj.scene.files import load_map
-from icarus_mj.scene.generators import DIFFICULTIES, KINDS, TRACK, generate
+from icarus_mj.scene.generators import KINDS, generate
 from icarus_mj.scene.scene import Scene
 from icarus_mj.tasks.endings import Outcome
 from icarus_mj.vehicle.load import load_airframe

@@ -18,7 +18,7 @@ from eval.summary import Summary
 from icarus_mj.errors import InputError
 from icarus_mj.flights import POSE_COLUMNS
 from icarus_mj.folders import LOCK, locked
-from icarus_mj.physics.fleet import GROUPS
+from icarus_mj.physics.config import GROUPS
 from icarus_mj.storage import atomic, write_text
 from icarus_mj.tasks.endings import ENDINGS
 from icarus_mj.text_tables import as_markdown, markdown_text

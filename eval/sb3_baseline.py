@@ -23,7 +23,7 @@ from icarus_mj.physics.engine import CLOCK
 from icarus_mj.policy import edges
 from icarus_mj.policy.cells import CellActor
 from icarus_mj.policy.file import load_policy
-from train.objective import PpoConfig
+from train.method_config import PpoConfig
 
 ENVS, HORIZON, SIDE, SUBSTEPS, EPISODE_STEPS = 16, 256, 64, 5, 300
 

@@ -18,17 +18,18 @@ from eval.pilots import BASELINES, RATES, Entrant, load_pilot
 from eval.request import AGAINST, BASELINE_NAMES, BLIND, OURS, RENDERERS, Request
 from eval.stress import AXES
 from icarus_mj.devices import CPU, resolve
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError
 from icarus_mj.flyable import require_flyable
 from icarus_mj.folders import versions
-from icarus_mj.physics.fleet import GROUPS, Fleet
+from icarus_mj.physics.config import GROUPS
+from icarus_mj.physics.fleet import Fleet
 from icarus_mj.policy.file import default_policy
 from icarus_mj.scene.scene import Scene
 from icarus_mj.tasks.config import Practice
 from icarus_mj.vehicle.load import load_airframe
-from randomization.grammar import Draw
+from randomization.config import Draw
 
 MAX_EPISODES = 1_000_000
 CPU_WORLDS = 128  # with images, more are no faster, and more would be lost at an interruption

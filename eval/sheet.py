@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from eval.sheet_config import SheetConfig
 from icarus_mj.cli import Parser, whole_number
 from icarus_mj.errors import InputError, one_line_errors
 
 
 def _parser() -> Parser:
     epilog = "key=value changes a setting under world, looks, camera or imaging."
-    parser = Parser(
-        prog="python -m eval.sheet", description=__doc__, epilog=epilog, settings="eval.contact:SheetConfig"
-    )
+    parser = Parser(prog="python -m eval.sheet", description=__doc__, epilog=epilog, settings=SheetConfig)
     parser.add_argument(
         "--maps",
         nargs="+",

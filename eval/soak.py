@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from icarus_mj.cli import Parser, whole_number
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import one_line_errors
 
 REPORTS = 10
@@ -18,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         prog="python -m eval.soak",
         description=__doc__,
         epilog="key=value changes a setting of every environment.",
-        settings="icarus_mj.env:EnvConfig",
+        settings=EnvConfig,
     )
     add = parser.add_argument
     add("--steps", type=whole_number(1, 10**12), default=1_000_000, metavar="N", help="default: %(default)s")

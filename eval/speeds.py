@@ -22,14 +22,14 @@ from icarus_mj.config import load_config
 from icarus_mj.devices import CPU, missing
 from icarus_mj.errors import InputError
 from icarus_mj.policy.file import load_policy
-from icarus_mj.rendering.renderer import QUALITIES
+from icarus_mj.rendering.config import QUALITIES
 from icarus_mj.rendering.views import render
 from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.files import load_map
 from icarus_mj.scene.generators import KINDS, generate
 from icarus_mj.scene.mjcf_out import save_map
 from icarus_mj.scene.scene import Scene
-from randomization.looks import LooksConfig
+from randomization.config import LooksConfig
 from train.allocator import keep_freed_memory
 from train.config import TrainConfig
 from train.setup import fresh

@@ -7,6 +7,7 @@ from typing import Any
 from eval.request import BASELINE_NAMES, RENDERERS, Request
 from eval.stress import AXES
 from icarus_mj.cli import Parser, whole_number
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import one_line_errors
 
 
@@ -15,7 +16,7 @@ def _parser() -> Parser:
         prog="python -m eval.suite",
         description=__doc__,
         epilog="key=value changes a setting.",
-        settings="icarus_mj.env:EnvConfig",
+        settings=EnvConfig,
     )
 
     def several(option: str, metavar: str, text: str, nargs: str = "+", **more: Any) -> None:

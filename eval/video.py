@@ -9,6 +9,7 @@ from pathlib import Path
 
 from eval.request import RENDERERS, Request
 from icarus_mj.cli import Parser, whole_number
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import one_line_errors
 
 SIZES = {"360p": "640x360", "480p": "854x480", "720p": "1280x720", "1080p": "1920x1080"}
@@ -27,7 +28,7 @@ def _parser() -> Parser:
         prog="python -m eval.video",
         description=__doc__,
         epilog="key=value changes a setting.",
-        settings="icarus_mj.env:EnvConfig",
+        settings=EnvConfig,
     )
     add = parser.add_argument_group("which episodes").add_argument
     add(

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from icarus_mj.config import load_config
-    from icarus_mj.env import Env, EnvConfig
+    from icarus_mj.env import Env
+    from icarus_mj.env_config import EnvConfig
     from icarus_mj.errors import InputError
     from icarus_mj.policy.encoders import encoder
     from icarus_mj.policy.file import load_policy
@@ -48,7 +49,7 @@ __all__ = [
 
 _HOMES = {
     "Env": ".env",
-    "EnvConfig": ".env",
+    "EnvConfig": ".env_config",
     "InputError": ".errors",
     "Outcome": ".tasks.endings",
     "Scene": ".scene.scene",

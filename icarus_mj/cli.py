@@ -16,10 +16,10 @@ OVERRIDE = re.compile(r"[A-Za-z_][\w.]*=")
 class Parser(argparse.ArgumentParser):
     """Takes `key=value` words anywhere, even after an option with several values, and fails in one line.
 
-    `settings` names the dataclass that those words change, as `module:Class`. They are then checked at once.
+    `settings` is the dataclass that those words change. They are then checked at once.
     """
 
-    def __init__(self, settings: str | None = None, **options: Any) -> None:
+    def __init__(self, settings: type | None = None, **options: Any) -> None:
         super().__init__(**options)
         self._settings = settings
 
@@ -38,9 +38,9 @@ class Parser(argparse.ArgumentParser):
             (overrides if setting else plain).append(word)
         args = self.parse_args(plain)
         if self._settings and overrides:
-            from icarus_mj.outline import check_early
+            from icarus_mj.config import check_settings  # a companion computer has no OmegaConf
 
-            check_early(self._settings, overrides=overrides)
+            check_settings(self._settings, overrides=overrides)
         return args, overrides
 
 

@@ -1,9 +1,10 @@
 """Typed settings from defaults, YAML files and `key=value` overrides, checked before any work.
 
-A config is a dataclass beside the code that it configures. A field's `metadata` may hold `min` and
-`max` (inclusive), `above` (exclusive) or `choices`; they apply to each item of a list or dict. One whose
-`metadata` has `clears` empties the dict of that name, as earlier layers left it, when it is set. A
-`check()` method raises `ValueError` for what spans several fields, starting with the field's name.
+A config is a dataclass, in a module that imports neither torch, MuJoCo nor Numba. A field's `metadata` may hold `min`
+and `max` (inclusive), `above` (exclusive) or `choices`; they apply to each item of a list or dict. One whose
+`metadata` has `clears` empties the dict of that name, as earlier layers left it, when it is set. A `check()` method
+raises `ValueError` for what spans several fields, starting with the field's name. A `look_up()` method does so for
+names in the tables of slower modules, which it imports.
 """
 
 import copy
@@ -12,7 +13,7 @@ import difflib
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
@@ -33,6 +34,16 @@ _KEPT: dict[tuple[type, str], DictConfig] = {}
 
 def load_config(schema: type[Config], *layers: Layer, overrides: Iterable[str] = ()) -> Config:
     """The defaults of `schema`, under each YAML file or mapping in turn, under `key=value` overrides."""
+    check_config(config := _read(schema, layers, overrides))
+    return config
+
+
+def check_settings(schema: type, *layers: Layer, overrides: Iterable[str] = ()) -> None:
+    """Checks each setting alone, for a command that has yet to learn what else they go with."""
+    _check_fields(_read(schema, layers, overrides), "")
+
+
+def _read(schema: type[Config], layers: Iterable[Layer], overrides: Iterable[str]) -> Config:
     read = [
         ("", dict(layer)) if isinstance(layer, Mapping) else (f"{layer}: ", read_yaml(Path(layer))) for layer in layers
     ]
@@ -41,11 +52,9 @@ def load_config(schema: type[Config], *layers: Layer, overrides: Iterable[str] =
     for override in overrides:
         _merge(merged, _parse(override), "", cleared)
     try:
-        config = cast(Config, OmegaConf.to_object(merged))
+        return cast(Config, OmegaConf.to_object(merged))
     except OmegaConfBaseException as error:
         raise InputError("".join(source for source, _ in read) + _describe(error)) from None
-    check_config(config)
-    return config
 
 
 def _merged(schema: type, layers: list[tuple[str, Any]]) -> DictConfig:
@@ -66,32 +75,47 @@ def to_yaml(config: Any) -> str:
 
 
 def check_config(config: Any, prefix: str = "") -> None:
-    """Raises `InputError`, naming the key, for the first impossible value."""
+    """Raises `InputError`, naming the key, for an impossible value. The slowest checks come last."""
+    _check_fields(config, prefix)
+    for method in ("check", "look_up"):
+        for part, start in _parts(config, prefix):
+            try:
+                getattr(part, method, lambda: None)()
+            except ValueError as error:
+                raise InputError(f"{start}{error}") from None
+
+
+def _parts(config: Any, prefix: str) -> Iterator[tuple[Any, str]]:
+    """The configs within one and then itself, each with the start of its keys."""
     for field in dataclasses.fields(config):
-        value, key = getattr(config, field.name), prefix + field.name
-        if isinstance(value, list | dict) and get_args(field.type)[-1:] in ((int,), (float,), (str,)):
-            for item in value.values() if isinstance(value, dict) else value:
-                if isinstance(item, list | dict):
-                    raise InputError(f"{key} must hold single values, not {item!r}")
-        _check_value(value, field.metadata, key)
-    if hasattr(config, "check"):
-        try:
-            config.check()
-        except ValueError as error:
-            raise InputError(f"{prefix}{error}") from None
+        for value, key in _leaves(getattr(config, field.name), prefix + field.name):
+            if dataclasses.is_dataclass(value):
+                yield from _parts(value, f"{key}.")
+    yield config, prefix
 
 
-def _check_value(value: Any, limits: Mapping[str, Any], key: str) -> None:
-    if dataclasses.is_dataclass(value):
-        check_config(value, f"{key}.")
-    elif isinstance(value, dict):
+def _leaves(value: Any, key: str) -> Iterator[tuple[Any, str]]:
+    if isinstance(value, dict):
         for name, item in value.items():
-            _check_value(item, limits, f"{key}.{name}")
+            yield from _leaves(item, f"{key}.{name}")
     elif isinstance(value, list | tuple):
         for item in value:
-            _check_value(item, limits, key)
-    elif value is not None and (wanted := _unmet(value, limits)):
-        raise InputError(f"{key} must be {wanted}, not {value!r}")
+            yield from _leaves(item, key)
+    elif value is not None:
+        yield value, key
+
+
+def _check_fields(config: Any, prefix: str) -> None:
+    for part, start in _parts(config, prefix):
+        for field in dataclasses.fields(part):
+            value, key = getattr(part, field.name), start + field.name
+            if isinstance(value, list | dict) and get_args(field.type)[-1:] in ((int,), (float,), (str,)):
+                for item in value.values() if isinstance(value, dict) else value:
+                    if isinstance(item, list | dict):
+                        raise InputError(f"{key} must hold single values, not {item!r}")
+            for leaf, name in _leaves(value, key):
+                if not dataclasses.is_dataclass(leaf) and (wanted := _unmet(leaf, field.metadata)):
+                    raise InputError(f"{name} must be {wanted}, not {leaf!r}")
 
 
 def _unmet(value: Any, limits: Mapping[str, Any]) -> str | None:

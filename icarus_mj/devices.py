@@ -1,11 +1,11 @@
 """Where a run computes: on the CPU, or on one CUDA GPU."""
 
 import os
-import re
 from importlib import metadata
 
 import torch
 
+from icarus_mj.env_config import check_name
 from icarus_mj.errors import InputError
 
 CPU = torch.device("cpu")
@@ -16,12 +16,6 @@ EXTRAS = {
     "mjx": (("mujoco-mjx",),),
     "cuda": (("mujoco-mjx",), ("numba-cuda",), ("jax-cuda13-plugin", "jax-cuda12-plugin")),
 }
-
-
-def check_name(name: str) -> None:
-    """The spelling alone, so that the config of a run on a GPU can be read anywhere."""
-    if not re.fullmatch(r"auto|cpu|cuda(:[0-9]{1,2})?", name):
-        raise InputError(f"device must be auto, cpu, cuda or cuda:N, not {name!r}")
 
 
 def resolve(name: str) -> torch.device:

@@ -4,7 +4,6 @@ A step is: action → controller and MuJoCo, in wind → swept clearance → rew
 ended → image and state. On a GPU, only the outcomes and the figures of episodes that begin or end reach the host.
 """
 
-from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
@@ -13,78 +12,31 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from icarus_mj.devices import CPU, check_name, resolve
-from icarus_mj.episodes import Episodes, Source, WorldConfig, elsewhere, endless
+from icarus_mj.config import check_config
+from icarus_mj.devices import CPU, resolve
+from icarus_mj.env_config import EnvConfig
+from icarus_mj.episodes import Episodes, Source, elsewhere, endless
 from icarus_mj.errors import InputError
 from icarus_mj.launch import on_cuda
 from icarus_mj.memory import PIXEL, require_memory
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.physics.draws import by_key
-from icarus_mj.physics.fleet import Fleet, FleetConfig
+from icarus_mj.physics.fleet import Fleet
 from icarus_mj.prefetch import Prefetcher
-from icarus_mj.rendering.camera import CameraConfig
 from icarus_mj.rendering.nearness import nearness
-from icarus_mj.rendering.renderer import QUALITIES, Frames, Renderer
+from icarus_mj.rendering.renderer import Frames, Renderer
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.stores import as_tensor, read, stored, write
-from icarus_mj.tasks.config import TaskConfig
 from icarus_mj.tasks.known import sensed, states
 from icarus_mj.tasks.observations import Sensed
 from icarus_mj.tasks.rewards import weighted_terms
 from icarus_mj.tasks.task import Task
-from randomization.imaging import ImagingConfig
-from randomization.looks import LooksConfig
 from randomization.streams import fork, uniform
 
 Ids = NDArray[np.int64]
 Observation = dict[str, Tensor]  # "privileged" and "nearness" are not for policies
-MAX_ENVS = 65_536
-RENDERERS = ("builtin", "mujoco", "filament")
-CHANNELS = {"rgb": 3, "depth": 1}
-RACE_RATES = {"control_hz": 50, "physics_hz": 200}
 EVERY = slice(None)
 GPU_WORLD_THREADS = 4
-
-
-@dataclass
-class EnvConfig(FleetConfig):
-    seed: int = field(default=0, metadata={"min": 0, "max": 2**63 - 1})
-    num_envs: int = field(default=512, metadata={"min": 1, "max": MAX_ENVS})
-    device: str = "auto"  # or cpu, cuda or cuda:N
-    # That make each world's next scene ahead of time. By default 4 beside a GPU. With 0, they are made in batches.
-    world_threads: int | None = field(default=None, metadata={"min": 0, "max": 64})
-    images: bool = True  # without them, nothing is drawn, and there is no "image" or "nearness"
-    camera_input: str = field(default="rgb", metadata={"choices": tuple(CHANNELS)})  # what "image" holds
-    renderer: str = field(default=RENDERERS[0], metadata={"choices": RENDERERS})  # the others also judge touches
-    quality: str = field(default=QUALITIES[0], metadata={"choices": QUALITIES})
-    camera: CameraConfig = field(default_factory=CameraConfig)
-    world: WorldConfig = field(default_factory=WorldConfig)
-    looks: LooksConfig = field(default_factory=LooksConfig)
-    imaging: ImagingConfig = field(default_factory=ImagingConfig)
-    task: TaskConfig = field(default_factory=TaskConfig)
-
-    @property
-    def image_channels(self) -> int:
-        return CHANNELS[self.camera_input]
-
-    @property
-    def beyond_rgb(self) -> list[str]:
-        """What a policy is given that the benchmark's rules keep from an RGB one."""
-        depth, obstacles = self.images and self.camera_input == "depth", "obstacles" in self.task.observations
-        return ["depth"] * depth + ["obstacles"] * obstacles
-
-    @property
-    def drawn_quality(self) -> str:
-        """Depth is the same at either quality, but for its noise, which only the slower one adds."""
-        if self.camera_input == "rgb":
-            return self.quality
-        return "photo" if any(self.imaging.depth_noise.values) else "fast"
-
-    def check(self) -> None:
-        super().check()
-        check_name(self.device)
-        if self.images and self.camera_input == "depth" and self.renderer != "builtin":
-            raise ValueError(f"renderer cannot be {self.renderer} with camera_input=depth: it draws only colours")
 
 
 class Ended(NamedTuple):
@@ -119,7 +71,7 @@ class Env:
     """
 
     def __init__(self, cfg: EnvConfig, source: Source | None = None, blind: bool = False) -> None:
-        cfg.task.check()
+        check_config(cfg.task, "task.")
         self.cfg, self.dt_s, self.device = cfg, 1.0 / cfg.control_hz, resolve(cfg.device)
         place = self.device if cfg.renderer == "builtin" else CPU  # of scenes and physics: MuJoCo reads the host's
         pixels = cfg.images * cfg.num_envs * cfg.camera.width * cfg.camera.height

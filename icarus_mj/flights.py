@@ -10,7 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from icarus_mj.env import EVERY, Env, EnvConfig, Ids, Observation
+from icarus_mj.env import EVERY, Env, Ids, Observation
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Episodes, Source, Trial
 from icarus_mj.tasks.config import Practice
 from icarus_mj.tasks.endings import Outcome

@@ -4,7 +4,7 @@
 
 from dataclasses import dataclass
 
-from randomization.grammar import Draw, Group, quantity
+from randomization.config import Draw, Group, quantity
 
 MAX_LATENCY_S = 0.25
 

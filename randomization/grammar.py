@@ -1,78 +1,28 @@
-"""The one way to say how a quantity varies, and the sampler that follows it.
-
-A group of quantities (dynamics, wind, sensors) is a dataclass whose fields are made by `quantity`.
-Its current values for every world lie in a record array that kernels read: a `Sampler`'s, or the fleet's own.
-"""
+"""Drawing a group's quantities. Every world's values lie in a record array: a `Sampler`'s, or the fleet's own."""
 
 import dataclasses
-import math
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from randomization.config import (
+    CHOICE,
+    DISTRIBUTIONS,
+    INTERVAL,
+    LOG_UNIFORM,
+    MAX_CHOICES,
+    MOMENTS,
+    NORMAL,
+    STARTUP,
+    UNIFORM,
+    Draw,
+    Group,
+)
 from randomization.streams import Keys, mix, normal_at, uniform_at
-
-DISTRIBUTIONS = ("uniform", "log_uniform", "normal", "choice")
-UNIFORM, LOG_UNIFORM, NORMAL, CHOICE = range(4)
-MOMENTS = ("startup", "reset", "interval")
-STARTUP, RESET, INTERVAL = range(3)
-MAX_CHOICES = 16
-
-
-@dataclass
-class Draw:
-    """How one quantity is drawn. A single value fixes it, whatever the distribution."""
-
-    values: list[float] = field(default_factory=list)  # [low, high], [mean, deviation] or the choices
-    dist: str = field(default="uniform", metadata={"choices": DISTRIBUTIONS})
-    relative: bool = False  # values multiply the nominal value
-    when: str = field(default="reset", metadata={"choices": MOMENTS})
-    every_s: float = field(default=1.0, metadata={"above": 0})  # for when=interval
-
-    def check(self) -> None:
-        most = MAX_CHOICES if self.dist == "choice" else 2
-        if not 1 <= len(self.values) <= most:
-            raise ValueError(f"values must hold 1 to {most} numbers for {self.dist}, not {len(self.values)}")
-        if len(self.values) == 1 or self.dist == "choice":
-            return
-        first, second = self.values
-        if self.dist == "normal" and second < 0:
-            raise ValueError(f"values must be [mean, deviation], with no negative deviation: {self.values}")
-        if self.dist != "normal" and first > second:
-            raise ValueError(f"values must be [low, high] in that order, not {self.values}")
-        if self.dist == "log_uniform" and first <= 0:
-            raise ValueError(f"values must be above 0 for log_uniform, not {self.values}")
-
-
-def quantity(
-    default: Draw,
-    size: int = 1,
-    low: float = 0.0,
-    high: float = math.inf,
-    nominal: float | None = None,
-    follows_strength: bool = True,
-) -> Any:
-    """A field of `size` numbers, drawn independently, that physics confines to [low, high].
-
-    Without `nominal`, the nominal value is the airframe's.
-    """
-    return field(
-        default_factory=lambda: dataclasses.replace(default, values=list(default.values)),
-        metadata={"size": size, "low": low, "high": high, "nominal": nominal, "follows": follows_strength},
-    )
-
-
-@dataclass
-class Group:
-    """Quantities that share a strength: 0 gives nominal values, 1 the draws as written."""
-
-    strength: float = field(default=1.0, metadata={"min": 0})
-
 
 # One row for each number of a group.
 RULE = np.dtype(

@@ -4,7 +4,7 @@
 
 from dataclasses import dataclass
 
-from randomization.grammar import Draw, Group, quantity
+from randomization.config import Draw, Group, quantity
 
 
 def _error(most: float, limit: float, size: int = 1) -> Draw:

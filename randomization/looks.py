@@ -1,13 +1,13 @@
 """Each episode's materials and light."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from randomization.config import LooksConfig
 from randomization.materials.texture import Texture
 from randomization.roles import LOOKS, ROLES, VARIANTS, Role
 from randomization.streams import Keys, fork, normal, uniform
@@ -15,25 +15,6 @@ from randomization.streams import Keys, fork, normal, uniform
 SUNS = 2  # at quality "fast": a key light and a weaker fill light
 CHOICES = 1024  # entries in each role's table of textures
 WILD_PAINT = (0.0, 0.95, 0.3, 1.0)  # least and most saturation and brightness
-
-
-@dataclass
-class LooksConfig:
-    """Pairs are the least and the most, drawn uniformly for each episode."""
-
-    wild: list[float] = field(default_factory=lambda: [0.0, 0.4], metadata={"min": 0, "max": 1})
-    lamps: list[float] = field(default_factory=lambda: [0.7, 1.3], metadata={"min": 0})
-    ambient: list[float] = field(default_factory=lambda: [0.6, 1.5], metadata={"min": 0})
-    sun: list[float] = field(default_factory=lambda: [0.6, 1.3], metadata={"min": 0})
-    fog: list[float] = field(default_factory=lambda: [0.0, 0.006], metadata={"min": 0, "max": 10})  # 1/m
-    count: int = field(default=0, metadata={"min": 0, "max": 10**9})  # of different looks; 0 is no limit
-    folders: list[str] = field(default_factory=list)  # of photographs, PBR sets and .hdr probes
-    folder_share: float = field(default=0.5, metadata={"min": 0, "max": 1})  # of draws that take from them
-
-    def check(self) -> None:
-        for name in ("wild", "lamps", "ambient", "sun", "fog"):
-            if len(pair := getattr(self, name)) != 2 or pair[0] > pair[1]:
-                raise ValueError(f"{name} must be [least, most], not {pair}")
 
 
 class Materials(NamedTuple):

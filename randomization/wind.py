@@ -5,7 +5,7 @@
 import math
 from dataclasses import dataclass
 
-from randomization.grammar import Draw, Group, quantity
+from randomization.config import Draw, Group, quantity
 
 MAX_WIND_M_S = 50.0
 

@@ -19,6 +19,6 @@ def test_the_package_imports_with_the_standard_library_alone():
 
 def test_the_manual_has_a_row_for_every_term():
     manual = (ROOT / "docs" / "environment.md").read_text(encoding="utf-8")
-    icarus_mj.TaskConfig().check()
+    icarus_mj.TaskConfig().look_up()
     own = [name for name, term in (OBSERVATIONS | REWARDS).items() if term.__module__.startswith("icarus_mj")]
     assert own and not [name for name in own if f"\n| `{name}` |" not in manual]

@@ -1,14 +1,10 @@
-from dataclasses import fields, is_dataclass
-from pkgutil import resolve_name
-
 import pytest
 
 from icarus_mj import InputError
 from icarus_mj.config import load_config, to_yaml
-from icarus_mj.outline import outline
 from randomization.curriculum import CurriculumConfig
 from train.config import TrainConfig
-from train.objective import PpoConfig
+from train.method_config import PpoConfig
 
 
 def test_files_as_people_save_them_give_the_clean_result(tmp_path):
@@ -91,21 +87,3 @@ def test_a_load_shares_nothing_with_earlier_ones(tmp_path):
         cfg = load_config(TrainConfig, str(tmp_path / "c.yaml"), overrides=["ppo.clip=0.5"] * (seed == 1))
         assert (cfg.seed, cfg.ppo.clip, cfg.looks.folders) == (seed, 0.5 if seed == 1 else PpoConfig.clip, [])
         cfg.looks.folders.append("changed")
-
-
-@pytest.mark.parametrize(
-    "schema",
-    [
-        "train.config:TrainConfig",
-        "train.sweep_file:SweepConfig",
-        "icarus_mj.env:EnvConfig",
-        "icarus_mj.physics.fleet:FleetConfig",
-        "eval.contact:SheetConfig",
-    ],
-)
-def test_the_outline_has_every_key_default_and_limit_of_the_config(schema):
-    def described(config):
-        values = {field: getattr(config, field.name) for field in fields(config)}
-        return {f.name: (dict(f.metadata), described(v) if is_dataclass(v) else v) for f, v in values.items()}
-
-    assert described(outline(*schema.split(":"))()) == described(resolve_name(schema)())

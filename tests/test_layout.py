@@ -37,6 +37,7 @@ def test_help_and_mistyped_settings_load_no_heavy_library():
     commands = {".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths} - SCRIPTS
     calls = [[name, "--help", 0] for name in commands] + [[name, "wind.sped=1", 2] for name in TAKE_SETTINGS]
     calls += [["train.ppo", word, 2] for word in ("world.kind=cave", "num_envs=0", "steps=many", "nope.yaml")]
+    calls += [["train.ppo", word, 2] for word in ("control_hz=7", "camera.width=60", "policy.memory=8")]  # in concert
     code = """if True:
         import importlib, json, sys
         for name, word, status in json.loads(sys.argv[1]):

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from icarus_mj import Env, EnvConfig, InputError, config, env, generate, load_config, load_map, render, sheets
+from icarus_mj import Env, EnvConfig, InputError, config, generate, load_config, load_map, render, sheets
+from icarus_mj.env_config import MAX_ENVS
 from icarus_mj.paths import ROOT
-from icarus_mj.rendering import camera
+from icarus_mj.rendering.config import MAX_IMAGE_SIDE
 from icarus_mj.scene import mjcf_in, scene
 from randomization.materials import folders
 from train.config import MAX_POLICY_IMAGE_SIDE
@@ -14,12 +15,12 @@ from train.config import MAX_POLICY_IMAGE_SIDE
 def test_the_manual_states_the_limits_of_the_code():
     rows = (ROOT / "docs/configuration.md").read_text(encoding="utf-8").partition("## Limits")[2].splitlines()
     for name, limit in {
-        "Worlds": env.MAX_ENVS,
+        "Worlds": MAX_ENVS,
         "Geoms": mjcf_in.MAX_GEOMS,
         "Triangles": mjcf_in.MAX_TRIANGLES,
         "Lights": scene.MAX_LIGHTS,
         "Gates": scene.MAX_GATES,
-        "An image's side": camera.MAX_IMAGE_SIDE,
+        "An image's side": MAX_IMAGE_SIDE,
         "An image's side, to train": MAX_POLICY_IMAGE_SIDE,
         "Textures": folders.MAX_TEXTURES,
         "Nesting": config.MAX_DEPTH,

@@ -6,8 +6,9 @@ import torch
 
 from icarus_mj import Env, EnvConfig
 from icarus_mj.config import load_config
-from icarus_mj.episodes import WorldConfig, endless
+from icarus_mj.episodes import endless
 from icarus_mj.prefetch import Prefetcher
+from icarus_mj.scene.config import WorldConfig
 
 
 def test_threads_change_no_result_when_the_source_is_replaced_or_a_state_loaded():

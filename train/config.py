@@ -4,22 +4,14 @@ import re
 from dataclasses import asdict, dataclass, field
 
 from icarus_mj.config import load_config
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import InputError, blamed
-from icarus_mj.physics.fleet import GROUPS
-from icarus_mj.policy.actor import PolicyConfig
-from icarus_mj.policy.file import TASK_INTERFACE
-from icarus_mj.policy.finder import MOTION
-from icarus_mj.policy.heads import CELL
-from icarus_mj.policy.parallax import ODOMETRY
-from icarus_mj.policy.resnet import IMAGENET, RANDOM
-from icarus_mj.scene.generators import TRACK
+from icarus_mj.physics.config import GROUPS
+from icarus_mj.policy.config import CELL, IMAGENET, MOTION, ODOMETRY, RANDOM, TASK_INTERFACE, PolicyConfig
+from icarus_mj.scene.config import TRACK
 from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
 from randomization.curriculum import Curriculum, CurriculumConfig
-from train.imitation import PLANNER, STEERING_HZ, ImitationConfig
-from train.objective import PpoConfig
-from train.optimizer import OPTIMIZERS
-from train.validation import ValidationConfig
+from train.method_config import OPTIMIZERS, PLANNER, STEERING_HZ, ImitationConfig, PpoConfig, ValidationConfig
 
 MAX_POLICY_IMAGE_SIDE = 512
 STAGED = (*GROUPS, "world", "task")

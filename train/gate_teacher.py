@@ -8,14 +8,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from icarus_mj.env import EnvConfig, Step
+from icarus_mj.env import Step
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import InputError
 from icarus_mj.policy.actor import Actor, Output
 from icarus_mj.policy.file import load_policy
 from icarus_mj.policy.finder import AIM, LOGIT, RANGE, SKEW, FinderActor
 from icarus_mj.tasks.frames import rotation
 from icarus_mj.tasks.observations import UP_B, Sensed, state
-from train.imitation import ImitationConfig, Teacher
+from train.imitation import Teacher
+from train.method_config import ImitationConfig
 
 STRIDE = 6  # steps between views. Closer ones would be too much alike.
 BLIND_M = 0.6  # so near a gate, its frame is out of view, and the label is the one after it

@@ -1,6 +1,5 @@
 """The warm start: learning what a teacher would do where the policy flies (DAgger)."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,31 +8,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from icarus_mj import ranks
-from icarus_mj.env import EnvConfig, Step
+from icarus_mj.env import Step
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.policy.actor import Output
 from icarus_mj.rendering.renderer import Renderer
 from randomization.streams import Keys, episode_keys, fork, uniform
 from train import shards
-
-PLANNER = "planner"
-# The rate at which `cells` learns, which also sets its parallax's baseline. Closer views would be too much alike.
-STEERING_HZ = 5
-
-
-@dataclass
-class ImitationConfig:
-    share: float = field(default=0.87, metadata={"min": 0, "max": 1})  # of `steps`; 0 is PPO from scratch
-    teacher: str = PLANNER  # or in a race, a policy that is told of the next gate
-    epochs: int = field(default=2, metadata={"min": 1})
-    minibatch: int = field(default=256, metadata={"min": 2})
-    learning_rate: float = field(default=8e-3, metadata={"above": 0})
-    speed_m_s: float = field(default=2.65, metadata={"above": 0})  # at which the planner cruises
-    open_speed_m_s: float = field(default=3.4, metadata={"above": 0})  # and where it has room to spare
-    # Of the planner's views, drawn at quality "fast". Without them, a policy judges distance by `photo`'s shading.
-    plain_share: float = field(default=0.35, metadata={"min": 0, "max": 1})
-    temperature_m: float = field(default=0.1, metadata={"above": 0})  # regret that divides a label by e
-    regret_weight: float = field(default=3.0, metadata={"min": 0})
-    nearness_weight: float = field(default=10.0, metadata={"min": 0})
 
 
 class Teacher:

@@ -1,12 +1,12 @@
 """The least of the host's memory that a run takes."""
 
 from icarus_mj import devices, ranks
-from icarus_mj.episodes import WorldConfig
 from icarus_mj.memory import PIXEL
 from icarus_mj.planning.planner import MAX_NODES
-from icarus_mj.scene.generators import BUILT_IN, generate
+from icarus_mj.scene.config import BUILT_IN, WorldConfig
+from icarus_mj.scene.generators import generate
 from train.config import TrainConfig, stage_configs
-from train.imitation import PLANNER
+from train.method_config import PLANNER
 
 # In bytes.
 VEHICLE = 8_000  # its state, draws and looks

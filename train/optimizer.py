@@ -10,7 +10,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from icarus_mj import ranks
 
-OPTIMIZERS = ("muon", "adam")
 MOMENTUM, WEIGHT_DECAY = 0.9, 0.05
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # the coefficients that torch.optim.Muon uses
 SMALL = 64  # matrices up to this size cost more in calls than in arithmetic, and are padded to share a batch

@@ -12,18 +12,21 @@ import torch
 from torch import Tensor
 
 from icarus_mj import ranks
-from icarus_mj.env import EnvConfig, Step
-from icarus_mj.physics.fleet import FleetConfig
+from icarus_mj.env import Step
+from icarus_mj.env_config import EnvConfig
+from icarus_mj.physics.config import FleetConfig
 from icarus_mj.planning.planner import Advice, Planner
 from icarus_mj.policy.actor import Actor, Output
 from icarus_mj.policy.cells import PARTS, CellActor, rounded, split_cells
-from icarus_mj.policy.heads import CELL, Steering, cell_rays, to_body
+from icarus_mj.policy.config import CELL
+from icarus_mj.policy.heads import Steering, cell_rays, to_body
 from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
 from icarus_mj.rendering import nearness
 from icarus_mj.tasks.observations import Sensed, state
 from randomization.streams import Keys, fork
 from train import shards
-from train.imitation import STEERING_HZ, ImitationConfig, Teacher
+from train.imitation import Teacher
+from train.method_config import STEERING_HZ, ImitationConfig
 from train.scatter import Array, scatter
 from train.sight import chunks
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from icarus_mj.cli import Parser
-from icarus_mj.config import to_yaml
+from icarus_mj.config import check_settings, load_config, to_yaml
 from icarus_mj.errors import InputError, one_line_errors
-from icarus_mj.outline import check_early
+from train.config import TrainConfig
 from train.presets import lineage, presets
 
 if TYPE_CHECKING:
@@ -43,7 +43,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         if args.list:
             print("\n".join(f"{name:14} {about}" for name, about in presets().items()))
             return
-        check_early("train.config:TrainConfig", *(lineage(args.preset) if args.preset else ()), overrides=overrides)
+        check = check_settings if args.init or args.resume else load_config  # those bring settings of their own
+        check(TrainConfig, *(lineage(args.preset) if args.preset else ()), overrides=overrides)
         # These take seconds to import, which --help and a mistyped setting should not wait for.
         from icarus_mj import ranks
         from train import setup

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from icarus_mj.env import Step
 from icarus_mj.policy.normalizer import Normalizer
-from train.objective import PpoConfig
+from train.method_config import PpoConfig
 
 TOTAL = "total"
 

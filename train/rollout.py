@@ -13,7 +13,7 @@ from torch import Tensor
 from icarus_mj import ranks
 from icarus_mj.env import Observation, Step
 from icarus_mj.errors import blamed
-from icarus_mj.physics.fleet import GROUPS
+from icarus_mj.physics.config import GROUPS
 from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.normalizer import moments
 from icarus_mj.tasks.endings import Outcome

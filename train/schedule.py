@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from train.objective import PpoConfig
+from train.method_config import PpoConfig
 
 STEP, LEAST, MOST = 1.5, 0.01, 10.0  # the factors of the KL-adaptive rate
 

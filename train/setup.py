@@ -13,12 +13,13 @@ from omegaconf import OmegaConf
 from icarus_mj import storage
 from icarus_mj.config import Layer, load_config
 from icarus_mj.errors import InputError, blamed
+from icarus_mj.policy.config import IMAGENET, RANDOM
 from icarus_mj.policy.file import LAST, Policy, load_policy, require_fit
-from icarus_mj.policy.resnet import IMAGENET, RANDOM
-from icarus_mj.scene.generators import NAMES, TRACK
+from icarus_mj.scene.config import TRACK
+from icarus_mj.scene.generators import NAMES
 from icarus_mj.vehicle.load import portable
 from train.config import TrainConfig, stage_configs
-from train.imitation import PLANNER
+from train.method_config import PLANNER
 from train.presets import lineage
 from train.run_folder import began_with, require_checkpoint
 

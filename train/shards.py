@@ -9,7 +9,8 @@ import torch
 from numpy.typing import NDArray
 
 from icarus_mj import ranks
-from icarus_mj.env import Env, EnvConfig
+from icarus_mj.env import Env
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Episodes, Source, endless
 from icarus_mj.errors import InputError
 from icarus_mj.vehicle.load import load_airframe

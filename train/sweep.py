@@ -9,8 +9,10 @@ from dataclasses import fields
 from pathlib import Path
 
 from icarus_mj.cli import Parser
+from icarus_mj.config import check_settings
 from icarus_mj.errors import InputError, one_line_errors
-from icarus_mj.outline import check_early, outline
+from train.config import TrainConfig
+from train.sweep_config import SweepConfig
 
 STORAGE_VARIABLE = "ICARUS_SWEEP_STORAGE"
 
@@ -43,11 +45,11 @@ def main(argv: Sequence[str] | None = None) -> None:
             if "://" in word and "--storage" not in (before, word.partition("=")[0]):
                 raise InputError("a URL belongs after --storage")  # any other refusal would repeat its password
         args, overrides = _parser().parse_with_overrides(words)
-        keys = [key.name for key in fields(outline("train.sweep_file", "SweepConfig"))]
+        keys = [key.name for key in fields(SweepConfig)]
         own = [each for each in overrides if re.split("[.=]", each)[0] in keys]
         shared = [each for each in overrides if each not in own]
-        check_early("train.sweep_file:SweepConfig", overrides=own)
-        check_early("train.config:TrainConfig", overrides=shared)
+        check_settings(SweepConfig, overrides=own)
+        check_settings(TrainConfig, overrides=shared)
         # These take seconds to import, which --help and a mistyped setting should not wait for.
         from train import sweep_file, sweep_folder, sweep_study, sweep_table
         from train.sweep_worker import Worker

@@ -1,14 +1,14 @@
 """Scoring a sweep's runs: all on the same validation episodes, whatever each was trained under."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from icarus_mj.config import load_config
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError, blamed
 from icarus_mj.flights import fly
@@ -16,21 +16,14 @@ from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.file import policy_content, require_fit
 from icarus_mj.tasks.endings import Outcome, rates
 from icarus_mj.tasks.speed import speed_m_s
-from randomization.wind import MAX_WIND_M_S
 from train.config import TrainConfig, stage_configs
-from train.validation import SPLIT, ValidationConfig, judged, validation_trials
+from train.method_config import ValidationConfig
+from train.sweep_config import ScoreConfig
+from train.validation import SPLIT, judged, validation_trials
 
 AFTER_PROMOTION_STEPS = 150_000
 MACHINE = ("device", "physics", "world_threads")  # workers may differ in these
 Scores = dict[str, float]
-
-
-@dataclass
-class ScoreConfig:
-    episodes: int = field(default=1000, metadata={"min": 1, "max": 100_000})  # of each run
-    # The benchmark's wind W. By default, the `validation.wind_m_s` of the sweep's preset and overrides.
-    wind_m_s: float | None = field(default=None, metadata={"min": 0, "max": MAX_WIND_M_S})
-    overrides: list[str] = field(default_factory=list)  # of the conditions, as `eval.suite` takes them
 
 
 class Scorer:

@@ -19,7 +19,7 @@ from optuna.samplers import PartialFixedSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, Trial, TrialState
 
 from icarus_mj.config import load_config
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import InputError
 from train import sweep_folder
 from train.config import TrainConfig

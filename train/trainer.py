@@ -20,7 +20,8 @@ from train.auxiliary import LOSSES
 from train.config import TrainConfig
 from train.figures import flight_figures
 from train.gate_teacher import GateTeacher
-from train.imitation import PLANNER, Teacher
+from train.imitation import Teacher
+from train.method_config import PLANNER
 from train.networks import build_networks
 from train.objective import ppo_loss
 from train.optimizer import Optimizer

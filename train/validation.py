@@ -1,26 +1,18 @@
 """Scoring a policy while it trains, on maps, textures and random streams of their own."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from icarus_mj import ranks
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Layouts, Trial
 from icarus_mj.flights import Pilot, fly
 from icarus_mj.tasks.endings import Outcome, rates
 from randomization.streams import episode_keys
-from randomization.wind import MAX_WIND_M_S
+from train.method_config import ValidationConfig
 
 SPLIT = "validation"
-
-
-@dataclass
-class ValidationConfig:
-    every_steps: int = field(default=1_000_000, metadata={"min": 1})  # and at the end of each stage
-    episodes: int = field(default=384, metadata={"min": 1, "max": 100_000})
-    wind_m_s: float = field(default=5.0, metadata={"min": 0, "max": MAX_WIND_M_S})
-    video: bool = True
 
 
 def validation_trials(cfg: EnvConfig, validation: ValidationConfig) -> list[Trial]:

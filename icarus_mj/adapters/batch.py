@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from icarus_mj.adapters.screen import Screen
 from icarus_mj.config import check_config, load_config
-from icarus_mj.env import RACE_RATES, Env, EnvConfig, Observation, Step
+from icarus_mj.env import Env, Observation, Step
+from icarus_mj.env_config import RACE_RATES, EnvConfig
 from icarus_mj.errors import InputError
 from icarus_mj.tasks.endings import Outcome
 

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
 from icarus_mj.jit import kernel
-from icarus_mj.vehicle.actions import MODES, ActionConfig, action_range
+from icarus_mj.vehicle.actions import action_range
 from icarus_mj.vehicle.algebra import Quad, Row, Vec, quad, sub, vec
 from icarus_mj.vehicle.autopilot import Memory, autopilot, fresh_memory
+from icarus_mj.vehicle.config import MODES, ActionConfig
 from icarus_mj.vehicle.load import load_airframe
 from icarus_mj.vehicle.mjcf import BODY, vehicle_spec
 from icarus_mj.vehicle.plant import (

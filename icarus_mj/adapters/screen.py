@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Source
 from icarus_mj.rendering.renderer import Renderer
 from icarus_mj.scene.worlds import Worlds

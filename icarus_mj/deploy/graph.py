@@ -12,14 +12,15 @@ from torch import Tensor, nn
 
 from icarus_mj.deploy.exported import FORMAT, KEY
 from icarus_mj.deploy.lens import simulated
-from icarus_mj.env import Env, EnvConfig, Observation
+from icarus_mj.env import Env, Observation
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.policy.cells import CellActor
 from icarus_mj.policy.file import Policy
 from icarus_mj.policy.parallax import PERIOD_M, POSITION
 from icarus_mj.tasks.config import MAX_LOOK_AHEAD
 from icarus_mj.tasks.observations import Sensed, state
 from icarus_mj.tasks.race import RUN_OUT_M
-from icarus_mj.vehicle.actions import MODES
+from icarus_mj.vehicle.config import MODES
 from icarus_mj.vehicle.load import load_airframe
 
 OPSET, FAR = 18, 1e6

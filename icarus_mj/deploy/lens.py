@@ -13,7 +13,7 @@ from icarus_mj.deploy.motion import Vector, from_euler, rotation
 from icarus_mj.errors import InputError, require_file
 
 if TYPE_CHECKING:
-    from icarus_mj.rendering.camera import CameraConfig
+    from icarus_mj.rendering.config import CameraConfig
 
 Picture = NDArray[np.uint8]  # (H, W, 3) RGB
 MAX_SIDE, MAX_SAMPLES = 8192, 8  # pixels; and samples along each side of one of the policy's pixels

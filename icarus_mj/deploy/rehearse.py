@@ -12,11 +12,11 @@ from icarus_mj.cli import Parser
 from icarus_mj.deploy.channel import open_udp
 from icarus_mj.deploy.export import export
 from icarus_mj.deploy.serve import add_scenario_options, fly_arguments, scenario, steps
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import InputError, one_line_errors
 
 if TYPE_CHECKING:
     from icarus_mj.deploy.server import Result
-    from icarus_mj.env import EnvConfig
     from icarus_mj.episodes import Trial
 
 RUNNER = (sys.executable, "-m", "icarus_mj.deploy.fly")
@@ -66,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         prog="python -m icarus_mj.deploy.rehearse",
         description=__doc__,
         epilog=epilog,
-        settings="icarus_mj.env:EnvConfig",
+        settings=EnvConfig,
     )
     add_scenario_options(parser, episodes=50, wind_m_s=5.0)
     parser.add_argument("--real-time", action="store_true", help="not in lock-step; it needs an idle machine")

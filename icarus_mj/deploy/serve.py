@@ -14,11 +14,11 @@ from icarus_mj.deploy import clocks
 from icarus_mj.deploy.autopilot import INTERFACES
 from icarus_mj.deploy.channel import Udp, open_udp
 from icarus_mj.deploy.lens import AIGP_CAMERA
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import InputError, one_line_errors
 
 if TYPE_CHECKING:
     from icarus_mj.deploy.server import Result, Server
-    from icarus_mj.env import EnvConfig
     from icarus_mj.episodes import Trial
 
 AIGP_JPEG, MAX_EPISODES = 90, 10_000
@@ -41,7 +41,6 @@ def scenario(args: argparse.Namespace, overrides: list[str]) -> "tuple[EnvConfig
     from icarus_mj.config import load_config
     from icarus_mj.deploy.exported import Exported
     from icarus_mj.deploy.server import draw_trials
-    from icarus_mj.env import EnvConfig
     from icarus_mj.policy.file import default_policy, load_policy
 
     args.policy = args.policy or default_policy()
@@ -82,7 +81,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         prog="python -m icarus_mj.deploy.serve",
         description=__doc__,
         epilog="key=value changes a setting.",
-        settings="icarus_mj.env:EnvConfig",
+        settings=EnvConfig,
     )
     add_scenario_options(parser, episodes=20, wind_m_s=0.0)
     parser.add_argument("--link", default="udpin:127.0.0.1:14600", metavar="ADDRESS", help="default: %(default)s")

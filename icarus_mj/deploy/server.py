@@ -18,7 +18,8 @@ from icarus_mj.deploy.course import write_gates
 from icarus_mj.deploy.lens import simulated
 from icarus_mj.deploy.motion import GRAVITY, flipped
 from icarus_mj.deploy.stream import chunks
-from icarus_mj.env import Env, EnvConfig
+from icarus_mj.env import Env
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Layouts, Trial, assigned
 from icarus_mj.errors import InputError
 from icarus_mj.tasks.endings import Outcome

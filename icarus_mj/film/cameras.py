@@ -13,14 +13,14 @@ from icarus_mj.film.canvas import GREEN, WHITE, Canvas, Picture, Size
 from icarus_mj.film.hud import View, level_axes
 from icarus_mj.film.take import Take
 from icarus_mj.physics.clearance import swept_distance
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.rendering.renderer import Renderer
 from icarus_mj.scene.mjcf_in import read_geoms
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.vehicle.airframe import Airframe
 from icarus_mj.vehicle.mjcf import BODY, VISUAL_GROUP, vehicle_spec
-from randomization.grammar import Draw
+from randomization.config import Draw
 from randomization.imaging import ImagingConfig
 
 Array = NDArray[np.float64]

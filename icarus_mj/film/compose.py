@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError
 from icarus_mj.film.cameras import Chase, Onboard

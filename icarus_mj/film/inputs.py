@@ -6,7 +6,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from PIL import Image, ImageOps
 
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.film.canvas import BLUE, INK, PALE, Canvas, Size
 from icarus_mj.film.hud import View
 from icarus_mj.film.take import Take
@@ -14,7 +14,7 @@ from icarus_mj.policy.actor import Focus
 from icarus_mj.tasks.config import MAX_LOOK_AHEAD, OBSERVATIONS
 from icarus_mj.tasks.observations import Sensed
 from icarus_mj.tasks.obstacles import COUNT
-from icarus_mj.vehicle.actions import MODES
+from icarus_mj.vehicle.config import MODES
 
 DIMMEST = 0.25  # the brightness of a place that gets no attention
 

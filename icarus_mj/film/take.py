@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation, Slerp
 from torch import Tensor
 
-from icarus_mj.env import EnvConfig, Observation
+from icarus_mj.env import Observation
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Trial
 from icarus_mj.film.canvas import Picture
 from icarus_mj.film.crash import first_touch

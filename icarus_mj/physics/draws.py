@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from icarus_mj.errors import InputError
-from icarus_mj.physics.world import AFTER_WIND, DRAWS, FIRST_WIND, GROUPS, WORLD, columns
+from icarus_mj.physics.config import GROUPS
+from icarus_mj.physics.world import AFTER_WIND, DRAWS, FIRST_WIND, WORLD, columns
 from icarus_mj.vehicle.airframe import Airframe
 from icarus_mj.vehicle.plant import nominal_values
+from randomization.config import Group
 from randomization.events import RANDOMIZERS, BadDraws, Draws, apply_randomizers
-from randomization.grammar import RULE, Group, draw_rows, make_rules
+from randomization.grammar import RULE, draw_rows, make_rules
 from randomization.streams import Keys
 from randomization.wind import MAX_WIND_M_S, benchmark_wind
 

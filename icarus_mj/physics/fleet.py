@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
@@ -16,41 +16,24 @@ from icarus_mj.devices import CPU, missing
 from icarus_mj.errors import InputError
 from icarus_mj.launch import on_cuda, on_host
 from icarus_mj.physics.air import MAX_DRAUGHTS
+from icarus_mj.physics.config import GROUPS, FleetConfig
 from icarus_mj.physics.draws import Dealer, by_key
 from icarus_mj.physics.engine import Engine
 from icarus_mj.physics.kernels import start_episodes, winds_at
-from icarus_mj.physics.world import DRAWS, GROUPS, WORLD, columns
+from icarus_mj.physics.world import DRAWS, WORLD, columns
 from icarus_mj.stores import write
 from icarus_mj.tables import Table, upload
-from icarus_mj.vehicle.actions import MODES, ActionConfig, action_range
+from icarus_mj.vehicle.actions import action_range
+from icarus_mj.vehicle.config import MODES
 from icarus_mj.vehicle.load import load_airframe
 from icarus_mj.vehicle.mjcf import stepping_model, vehicle_spec
 from icarus_mj.vehicle.plant import plant_record
-from icarus_mj.vehicle.sensors import SensorConfig
 from icarus_mj.vehicle.tuning import tune
-from randomization.dynamics import MAX_LATENCY_S, DynamicsConfig
+from randomization.dynamics import MAX_LATENCY_S
 from randomization.events import Draws
 from randomization.streams import Keys, fork
-from randomization.wind import WindConfig
 
-BACK_ENDS = ("auto", "batch", "mjx")
 _LATENCY = columns("sensors").start + (WORLD["sensors"].fields or {})["camera_latency"][1] // 8
-
-
-@dataclass
-class FleetConfig(ActionConfig):
-    airframe: str = "kingfisher"  # a name, or a YAML or MJCF file
-    physics: str = field(default="auto", metadata={"choices": BACK_ENDS})  # auto is batch on a CPU, and mjx on a GPU
-    control_hz: int = field(default=20, metadata={"min": 1})
-    physics_hz: int = field(default=100, metadata={"min": 100, "max": 10_000})  # the controller's rate too
-    dynamics: DynamicsConfig = field(default_factory=DynamicsConfig)
-    wind: WindConfig = field(default_factory=WindConfig)
-    sensors: SensorConfig = field(default_factory=SensorConfig)
-    randomizers: list[str] = field(default_factory=list)  # functions marked `@randomizer`, run in order at each reset
-
-    def check(self) -> None:
-        if self.physics_hz % self.control_hz:
-            raise ValueError(f"physics_hz ({self.physics_hz}) must be a multiple of control_hz ({self.control_hz})")
 
 
 def _reading(first: str, last: str | None = None) -> Any:

@@ -23,9 +23,9 @@ from icarus_mj.physics.world import (
     sense,
     wind_at_point,
 )
-from icarus_mj.vehicle.actions import VELOCITY
 from icarus_mj.vehicle.algebra import TINY, Record, Row, heading, norm, quad, scale, scale4, sub, vec, yawed
 from icarus_mj.vehicle.autopilot import autopilot, fresh_memory
+from icarus_mj.vehicle.config import VELOCITY
 from icarus_mj.vehicle.plant import actuator_controls, lag_shares, outside_wrench, spin_rotors
 from icarus_mj.vehicle.sensors import estimated_motion
 from randomization.grammar import redraw

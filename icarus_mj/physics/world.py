@@ -7,22 +7,12 @@ import numpy as np
 
 from icarus_mj.jit import scalar
 from icarus_mj.physics.air import MAX_DRAUGHTS, cell_speed, draught, open_wind, wind_direction
+from icarus_mj.physics.config import GROUPS
 from icarus_mj.vehicle.algebra import Quad, Record, Row, Vec, add, blend4, dot, dot4, lerp, quad, scale, unit4, vec
 from icarus_mj.vehicle.autopilot import Memory
-from icarus_mj.vehicle.sensors import (
-    ERRORS,
-    POS,
-    SensorConfig,
-    accelerometer,
-    estimated_motion,
-    next_drift,
-    noise_deviation,
-    ou_step,
-)
-from randomization.dynamics import DynamicsConfig
-from randomization.grammar import Group, record_of
+from icarus_mj.vehicle.sensors import ERRORS, POS, accelerometer, estimated_motion, next_drift, noise_deviation, ou_step
+from randomization.grammar import record_of
 from randomization.streams import mix, normal_at
-from randomization.wind import WindConfig
 
 # Beyond these the simulation has diverged. MuJoCo's own check, which writes a log file, is never reached.
 MAX_DISTANCE_M, MAX_SPEED_M_S, MAX_RATE_RAD_S = 1e6, 200.0, 500.0
@@ -34,7 +24,6 @@ def _floats(**shapes: int | tuple[int, ...]) -> list[tuple[str, type, int | tupl
     return [(name, np.float64, shape) for name, shape in shapes.items()]
 
 
-GROUPS: dict[str, type[Group]] = {"dynamics": DynamicsConfig, "wind": WindConfig, "sensors": SensorConfig}
 _FIELDS = np.dtype(
     [
         *_floats(pos=3, quat=4, vel_w=3, rate_b=3, estimate=13, imu=6, wind_w=3, mass_ratio=()),

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import map_coordinates
 from scipy.spatial.transform import Rotation
 
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.camera import rays_of
+from icarus_mj.rendering.config import CameraConfig
 
 NEAR_M, FAR_M = 0.03, 500.0
 MAX_SIDE = 2048  # of the flat picture that a distorted one is taken from
@@ -43,7 +44,7 @@ class Lens:
         self.width, self.height = camera.width, camera.height  # of the flat picture
         self.bent = camera.lens != "pinhole" or any(camera.distortion)
         if self.bent:
-            self._fit(camera.rays(1))
+            self._fit(rays_of(camera, 1))
 
     def eyes(self, motion: NDArray[np.float64], errors: NDArray[np.void]) -> list[Eye]:
         """From the bodies' poses (N, 7 or more), and each episode's draw of `ImagingConfig`."""

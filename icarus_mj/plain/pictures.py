@@ -13,16 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 from icarus_mj.plain.contacts import Movers
 from icarus_mj.plain.export import coarser, exported
 from icarus_mj.plain.eye import Eye, Lens
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.rendering.renderer import Frames, Renderer
 from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.geoms import BARE
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.skybox import GAMMA
 from icarus_mj.scene.worlds import Worlds
-from randomization.grammar import Draw
+from randomization.config import Draw, LooksConfig
 from randomization.imaging import ImagingConfig
-from randomization.looks import LooksConfig
 from randomization.streams import Keys
 
 MAX_BYTES = 6 << 30  # of the stages that are kept. Any more are made anew for each frame.

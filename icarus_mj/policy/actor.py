@@ -1,6 +1,5 @@
 """What every policy's network has in common."""
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import torch
@@ -8,58 +7,9 @@ from torch import Tensor, nn
 
 from icarus_mj.env import Observation
 from icarus_mj.errors import InputError
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.heads import Head, Mixture
 from icarus_mj.policy.normalizer import Normalizer
-
-ACTIVATIONS = ("silu", "relu", "tanh", "elu")
-POOLINGS = ("flatten", "average", "keypoints", "attention")
-# The settings that only `dense` has.
-DENSE = ("encoder", "weights", "frozen", "pooling", "keypoints", "frames", "memory", "activation", "normalize")
-DENSE_HEAD = ("state_log_std", "tanh_output", "action_span", "action_unit", "action_centre", "auxiliary")
-USED_BY = {"layers": ("dense", "finder"), "hidden": ("cells", "finder"), "parallax": ("cells",)} | dict.fromkeys(
-    (*DENSE, *DENSE_HEAD), ("dense",)
-)
-
-
-@dataclass
-class PolicyConfig:
-    network: str = field(default="cells", metadata={"choices": ("cells", "dense", "finder")})
-    channels: int = field(default=32, metadata={"min": 1, "max": 512})
-    blocks: int = field(default=3, metadata={"min": 0, "max": 16})  # residual 3×3 convolutions
-    summary: int = field(default=64, metadata={"min": 1, "max": 4096})  # the features of the whole view
-    hidden: int = field(default=32, metadata={"min": 1, "max": 1024})  # cells, finder: of what judges a cell
-    parallax: bool = True  # cells: it remembers earlier images, and compares them with the latest
-    layers: list[int] = field(default_factory=lambda: [128, 128], metadata={"min": 1, "max": 4096})  # dense, finder
-    log_std: float = field(default=-1.0, metadata={"min": -5, "max": 2})  # of exploration, at first
-    # The rest are for `dense` alone.
-    encoder: str = "small"  # or plain, resnet18, resnet50, or one that was registered with `icarus_mj.encoder`
-    weights: str = "imagenet"  # that a ResNet begins with; or random, or a safetensors file
-    frozen: bool = False  # the encoder's trunk does not learn, and runs once for each frame
-    pooling: str = field(default=POOLINGS[0], metadata={"choices": POOLINGS})
-    keypoints: int = field(default=20, metadata={"min": 1, "max": 512})
-    frames: int = field(default=1, metadata={"min": 1, "max": 16})  # the latest images, or without them, states
-    memory: int = field(default=0, metadata={"min": 0, "max": 1024})  # the width of a GRU before the layers
-    activation: str = field(default="silu", metadata={"choices": ACTIVATIONS})
-    normalize: bool = True  # the actor's and the critic's states, by their running mean and standard deviation
-    state_log_std: bool = False  # the network also gives the log standard deviation
-    tanh_output: bool = False  # keeps the Gaussian's mean within ±1
-    action_span: float = field(default=Head.SPAN, metadata={"above": 0})  # of an action's range, for an output of 1
-    action_unit: float | None = field(default=None, metadata={"above": 0})  # in its place: m/s, rad/s and so on
-    action_centre: str = field(default="hover", metadata={"choices": ("hover", "middle")})  # for an output of 0
-    auxiliary: list[str] = field(default_factory=list, metadata={"choices": ("depth", "collision", "goal")})
-
-    def check(self) -> None:
-        from icarus_mj.policy.encoders import ENCODERS  # it imports this
-
-        if self.encoder not in ENCODERS:
-            raise ValueError(
-                f"encoder must be one of {', '.join(ENCODERS)}, not {self.encoder!r}; "
-                "register your own with @icarus_mj.encoder first"
-            )
-        usual = PolicyConfig()
-        for name, networks in USED_BY.items():
-            if self.network not in networks and getattr(self, name) != getattr(usual, name):
-                raise ValueError(f"{name} needs policy.network={' or '.join(networks)}")
 
 
 class Output(NamedTuple):

@@ -8,13 +8,14 @@ about an obstacle in one place thus holds in every other, which is why minutes o
 import torch
 from torch import Tensor, nn
 
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.policy import edges, parallax
-from icarus_mj.policy.actor import Actor, Output, PolicyConfig
-from icarus_mj.policy.heads import CELL, Head, Mixture, Steering, cell_rays, to_body
+from icarus_mj.policy.actor import Actor, Output
+from icarus_mj.policy.config import CELL, ODOMETRY, PolicyConfig
+from icarus_mj.policy.heads import Head, Mixture, Steering, cell_rays, to_body
 from icarus_mj.policy.mirror import mirror_cells, mirror_state, mirror_values
 from icarus_mj.rendering import nearness
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.tasks.config import DEFAULT_OBSERVATIONS
 from icarus_mj.tasks.frames import body_axes_h
 from icarus_mj.tasks.observations import GOAL_H, UP_B, VEL_H
@@ -94,7 +95,7 @@ class CellActor(CellNetwork):
         self._known, self.parallax = known, parallax.Parallax(camera) if cfg.parallax else None
         self.past = self.parallax.past if self.parallax else 0
         steers = env.action.startswith("velocity")
-        usual = DEFAULT_OBSERVATIONS["navigate"] + parallax.ODOMETRY * cfg.parallax  # others have no known mirror image
+        usual = DEFAULT_OBSERVATIONS["navigate"] + ODOMETRY * cfg.parallax  # others have no known mirror image
         self.mirrors = steers and camera.symmetric and env.task.observations == usual
         self.head = Steering(limits, cfg.log_std, camera, env.control_hz) if steers else Head(limits, cfg.log_std)
 

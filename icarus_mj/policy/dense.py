@@ -8,13 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from icarus_mj.policy.actor import Actor, Focus, Output, PolicyConfig
+from icarus_mj.policy.actor import Actor, Focus, Output
+from icarus_mj.policy.config import CELL, PolicyConfig
 from icarus_mj.policy.encoders import Encoder
 from icarus_mj.policy.gaussian import Gaussian, ScaledHead
-from icarus_mj.policy.heads import CELL
 from icarus_mj.policy.resnet import ResNet
 from icarus_mj.rendering import nearness
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 
 GUESSER = 128  # the width of an auxiliary head's hidden layer
 RESNET_BATCH = 4  # of `act`, so that a single flight does not pay for 64

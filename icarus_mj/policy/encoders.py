@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from icarus_mj.errors import InputError
-from icarus_mj.policy.actor import Focus, PolicyConfig
+from icarus_mj.policy.actor import Focus
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.pooling import POOLINGS
 from icarus_mj.policy.resnet import ResNet
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 
 Builder = TypeVar("Builder", bound=Callable[..., nn.Module])
 ENCODERS: dict[str, Callable[[int, PolicyConfig], nn.Module]] = {}

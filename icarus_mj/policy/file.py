@@ -11,29 +11,18 @@ from torch import Tensor
 
 from icarus_mj import storage
 from icarus_mj.config import load_config
-from icarus_mj.env import EnvConfig, Observation
+from icarus_mj.env import Observation
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import InputError
 from icarus_mj.paths import ASSETS
-from icarus_mj.policy.actor import Actor, PolicyConfig
+from icarus_mj.policy.actor import Actor
 from icarus_mj.policy.cells import CellActor
+from icarus_mj.policy.config import INTERFACE, TASK_INTERFACE, PolicyConfig
 from icarus_mj.policy.dense import DenseActor
 from icarus_mj.policy.finder import FinderActor
-from icarus_mj.vehicle.actions import ActionConfig
 
 SHIPPED, DEFAULT_POLICY = ASSETS / "policies", "navigator"
 RUNS, BEST, LAST = Path("runs"), "best.pt", "last.pt"
-# What a policy cannot fly without. Its training's wind, looks and randomisation are not among these, so that
-# every policy is scored under the same conditions.
-INTERFACE = (
-    "airframe",
-    "control_hz",
-    "physics_hz",
-    "images",
-    "camera_input",
-    "camera",
-    *(f.name for f in dataclasses.fields(ActionConfig)),
-)
-TASK_INTERFACE = ("name", "observations", "look_ahead", "goal_velocity_m_s")
 
 
 @dataclasses.dataclass(frozen=True)

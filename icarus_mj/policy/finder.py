@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from icarus_mj.policy.actor import Output, PolicyConfig
+from icarus_mj.policy.actor import Output
 from icarus_mj.policy.cells import GEOMETRY, CellNetwork
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.dense import DenseActor
 from icarus_mj.policy.edges import LATENCY_S
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.tasks.observations import RATE_B, UP_B, gate_vectors
 
-MOTION = ["body_velocity", "up", "rates"]  # the state must begin with these terms
 VEL_B = slice(0, 3)
 GATE_STATES = 9
 # A cell's answers: how likely the gate's centre is in it, and if it is, three things about the gate.

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from icarus_mj.policy.actor import PolicyConfig
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.heads import Choice, Head, Mixture
 
 LOG_ROOT_TAU = 0.5 * math.log(math.tau)

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.policy.config import CELL, SPAN
+from icarus_mj.rendering.camera import rays_of
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.tasks.frames import body_axes_h
 from icarus_mj.tasks.observations import LAST_ACTION, UP_B
-
-CELL = 8  # pixels a side
 
 
 class Choice(NamedTuple):
@@ -57,7 +57,7 @@ class Mixture(NamedTuple):
 
 def cell_rays(camera: CameraConfig, cell: int = CELL) -> Tensor:
     """(rows, columns, 3): the ray (1, left, up) in the camera's frame through the middle of each cell."""
-    return torch.from_numpy(camera.rays(cell))
+    return torch.from_numpy(rays_of(camera, cell))
 
 
 def cell_sizes(camera: CameraConfig) -> Tensor:
@@ -82,7 +82,6 @@ class Head(nn.Module):
     """Values are offsets from hover, for any action mode. `limits` (3, A): lowest, highest, hover."""
 
     limits: Tensor
-    SPAN = 0.25  # of an action's range, for a value of 1
 
     def __init__(self, limits: Tensor, log_std: float) -> None:
         super().__init__()
@@ -103,7 +102,7 @@ class Head(nn.Module):
 
     def _unclipped(self, choice: Choice, state: Tensor, held: float) -> Tensor:
         low, high, hover = self.limits
-        return hover + self.SPAN * (high - low) * choice.values
+        return hover + SPAN * (high - low) * choice.values
 
 
 class Steering(Head):

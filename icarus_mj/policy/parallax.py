@@ -12,11 +12,11 @@ from torch.nn import functional as F
 
 from icarus_mj.policy.edges import DARK, LATENCY_S, MOST
 from icarus_mj.policy.heads import tilt
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.camera import rays_of
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.tasks.frames import rotation
 from icarus_mj.tasks.observations import RATE_B
 
-ODOMETRY = ["position", "attitude"]  # the state must end with these terms. Only their changes are used.
 POSITION, ATTITUDE = slice(-7, -4), slice(-4, None)
 INVERSE_DEPTHS = (0.06, 0.23, 0.42, 0.66, 1.0)  # 1/m. Over the usual baseline, they shift the image in even steps.
 CHANNELS = len(INVERSE_DEPTHS)
@@ -47,7 +47,7 @@ class Parallax(nn.Module):
         self.past = 2 * self._key + POSE + self._sample  # two kept images, each after its pose; and the last step's
         optics, size = torch.from_numpy(camera.optics), torch.tensor([camera.width, camera.height])
         for name, value in {
-            "rays": torch.from_numpy(camera.rays(2)).flatten(0, 1).T.contiguous(),
+            "rays": torch.from_numpy(rays_of(camera, 2)).flatten(0, 1).T.contiguous(),
             "inverse_depths": torch.tensor(INVERSE_DEPTHS)[:, None],
             "mount": tilt(camera).T,
             "offset": torch.tensor(camera.position),

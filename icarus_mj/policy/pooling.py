@@ -5,8 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from icarus_mj.policy.actor import POOLINGS as NAMES
-from icarus_mj.policy.actor import Focus, PolicyConfig
+from icarus_mj.policy.actor import Focus
+from icarus_mj.policy.config import POOLINGS as NAMES
+from icarus_mj.policy.config import PolicyConfig
 
 
 class Pooling(nn.Module):

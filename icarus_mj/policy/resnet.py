@@ -10,11 +10,11 @@ from torch import Tensor, nn
 
 from icarus_mj.devices import missing
 from icarus_mj.errors import InputError
+from icarus_mj.policy.config import IMAGENET, RANDOM
 
 BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3)}
 HUB = {18: "timm/resnet18.a1_in1k", 50: "timm/resnet50.a1_in1k"}
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of ImageNet's colours
-IMAGENET, RANDOM = "imagenet", "random"
 
 
 class _Block(nn.Module):

@@ -10,7 +10,7 @@ from torch import Tensor
 from icarus_mj.launch import empty, placed
 from icarus_mj.rendering import pixels
 from icarus_mj.rendering.atlas import Atlas
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.rendering.develop import margin
 from icarus_mj.rendering.mounting import camera_record
 from icarus_mj.rendering.scratch import PIXELS, SIDE

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from icarus_mj.jit import scalar, stage
-from icarus_mj.rendering.camera import CameraConfig, as_lens, is_bent
+from icarus_mj.rendering.camera import as_lens, is_bent
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.scalars import F32, ZERO, Array, Real, Vec, out_of, plus, put, quat_axes, vec
 
 VIEW = np.dtype(

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from icarus_mj.errors import InputError
 from icarus_mj.launch import on_cuda
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.rendering.develop import develop_views, margin
 from icarus_mj.rendering.mounting import VIEW, camera_record
 from icarus_mj.rendering.scratch import scratch
@@ -15,12 +15,10 @@ from icarus_mj.rendering.tiles import draw_fast, draw_photo
 from icarus_mj.rendering.wardrobe import Wardrobe
 from icarus_mj.scalars import Array
 from icarus_mj.scene.worlds import Worlds
+from randomization.config import LooksConfig
 from randomization.grammar import Sampler, make_rules
 from randomization.imaging import ImagingConfig
-from randomization.looks import LooksConfig
 from randomization.streams import Keys, fork
-
-QUALITIES = ("photo", "fast")
 
 
 class Frames(NamedTuple):

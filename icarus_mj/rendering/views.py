@@ -13,12 +13,12 @@ from icarus_mj.config import check_config, load_config
 from icarus_mj.errors import InputError
 from icarus_mj.launch import STAND_IN, Device, on_cuda
 from icarus_mj.memory import PIXEL, require_memory
-from icarus_mj.rendering.camera import CameraConfig
-from icarus_mj.rendering.renderer import QUALITIES, Frames, Renderer
+from icarus_mj.rendering.config import QUALITIES, CameraConfig
+from icarus_mj.rendering.renderer import Frames, Renderer
 from icarus_mj.scene.scene import Scene
 from icarus_mj.scene.worlds import Worlds
+from randomization.config import LooksConfig
 from randomization.imaging import ImagingConfig
-from randomization.looks import LooksConfig
 from randomization.streams import episode_keys
 
 

@@ -14,7 +14,8 @@ from icarus_mj.rendering.records import CUBE, FLAT, LEAFY, LIGHTING, SURFACE
 from icarus_mj.scene.geoms import BARE
 from icarus_mj.scene.scene import LIGHT, MAX_LIGHTS, Lighting, Material, Scene
 from icarus_mj.scene.worlds import Pool, Worlds
-from randomization.looks import LooksConfig, draw_light, draw_materials
+from randomization.config import LooksConfig
+from randomization.looks import draw_light, draw_materials
 from randomization.roles import LOOKS, ROLES, VARIANTS
 from randomization.streams import Keys, episode_keys
 

@@ -16,6 +16,7 @@ import yaml
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError, blamed
 from icarus_mj.paths import ASSETS
+from icarus_mj.scene.config import BUILT_IN, TRACK
 from icarus_mj.scene.corridor import CorridorLevel, draft_corridor
 from icarus_mj.scene.forest import ForestLevel, draft_forest
 from icarus_mj.scene.geoms import GEOM
@@ -37,10 +38,7 @@ KINDS: dict[str, tuple[type[Level], Callable[..., bool]]] = {
     "warehouse": (WarehouseLevel, draft_warehouse),
     "spheres": (SpheresLevel, draft_spheres),
 }
-DIFFICULTIES = ("easy", "medium", "hard")
-TRACK = "track"
 LEVELS: dict[str, Any] = {kind: level for kind, (level, _) in KINDS.items()} | {TRACK: TrackLevel}
-BUILT_IN = tuple(f"{kind}-{difficulty}" for kind in LEVELS for difficulty in DIFFICULTIES)
 NAMES = list(BUILT_IN)  # and after them, those that `world` adds
 Maker = Callable[[np.uint64], Scene]
 Function = TypeVar("Function", bound=Callable[..., Any])

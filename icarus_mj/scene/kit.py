@@ -12,6 +12,7 @@ import numpy as np
 
 from icarus_mj.jit import stage
 from icarus_mj.scalars import Array, Vec
+from icarus_mj.scene.config import MAX_MOVERS
 from icarus_mj.scene.geoms import BARE, BOX, CYLINDER, ELLIPSOID, PLANE, SPHERE
 from icarus_mj.scene.scene import MAX_DOORWAYS, MAX_LIGHTS
 from randomization.roles import VARIANTS, look
@@ -19,7 +20,6 @@ from randomization.streams import uniform_at
 
 Site = tuple[Array, Array]
 MAX_LEGS, MAX_LAMPS = 16, MAX_LIGHTS - 1  # the sun is a light too
-MAX_MOVERS = 200
 RUN_OFF_M = 3.0  # from the start and the goal to the bounds behind them
 QUARTER = math.pi / 2
 SITE = np.dtype(

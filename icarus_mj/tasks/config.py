@@ -74,14 +74,8 @@ class TaskConfig:
 
     def check(self) -> None:
         """Also writes in the task's own terms, so that a saved config names them all."""
-        from icarus_mj.tasks import observations, rewards  # noqa: F401  (they fill the tables, and import this)
-
         self.observations = self.observations or list(DEFAULT_OBSERVATIONS[self.name])
         self.rewards = DEFAULT_REWARDS[self.name] | self.rewards
-        for name in self.rewards.keys() - REWARDS.keys():
-            raise ValueError(f"rewards.{name} is not a reward term; the terms are {', '.join(REWARDS)}")
-        for name in set(self.observations) - OBSERVATIONS.keys():
-            raise ValueError(f"observations has no term {name!r}; the terms are {', '.join(OBSERVATIONS)}")
         if len(self.goal_velocity_m_s) != 3:
             raise ValueError(f"goal_velocity_m_s must be [x, y, z], not {self.goal_velocity_m_s}")
         if self.name == "race" and not self.practice.goal_ends:
@@ -93,3 +87,11 @@ class TaskConfig:
             raise ValueError("rewards needs a weight other than 0")
         if (absent := {"navigate": "gates", "race": "goal"}[self.name]) in self.observations:
             raise ValueError(f"observations cannot hold {absent!r} in the {self.name} task")
+
+    def look_up(self) -> None:
+        from icarus_mj.tasks import observations, rewards  # noqa: F401  (they fill the tables)
+
+        for name in self.rewards.keys() - REWARDS.keys():
+            raise ValueError(f"rewards.{name} is not a reward term; the terms are {', '.join(REWARDS)}")
+        for name in set(self.observations) - OBSERVATIONS.keys():
+            raise ValueError(f"observations has no term {name!r}; the terms are {', '.join(OBSERVATIONS)}")

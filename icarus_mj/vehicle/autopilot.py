@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.vehicle.actions import RATES, ROTORS, VELOCITY
 from icarus_mj.vehicle.algebra import GRAVITY, Quad, Record, Vec, heading, quad, scale4, sub, vec, yawed
+from icarus_mj.vehicle.config import RATES, ROTORS, VELOCITY
 from icarus_mj.vehicle.control import heading_loop, observe_force, observe_torque, rate_loop, tilt_loop, velocity_loop
 from icarus_mj.vehicle.mixer import mix, throttles
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from icarus_mj.cli import Parser, whole_number
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError, one_line_errors
+from icarus_mj.physics.config import FleetConfig
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -13,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         prog="python -m icarus_mj.vehicle.check",
         description=__doc__,
         epilog="key=value changes a setting, as in airframe=mine.yaml.",
-        settings="icarus_mj.physics.fleet:FleetConfig",
+        settings=FleetConfig,
     )
     parser.add_argument("--out", type=Path, help="a .png, .pdf or .svg; default: results/AIRFRAME.png")
     parser.add_argument("--save", type=Path, metavar="FILE.yaml", help="also write the airframe as read")
@@ -23,7 +24,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         if args.out and args.out.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise InputError(f"--out must end in .png, .pdf or .svg: {args.out}")
         # These take seconds to import, which --help should not wait for.
-        from icarus_mj.physics.fleet import FleetConfig
         from icarus_mj.vehicle.load import load_airframe, save_airframe
         from icarus_mj.vehicle.plots import show
 

@@ -7,6 +7,7 @@ import numpy as np
 from icarus_mj.cli import Parser, whole_number
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError, one_line_errors
+from icarus_mj.physics.config import FleetConfig
 
 MAX_EPISODES, MAX_SECONDS = 65_536, 3600
 
@@ -16,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         prog="python -m icarus_mj.vehicle.hold",
         description=__doc__,
         epilog="key=value changes a setting, as in airframe=x500.",
-        settings="icarus_mj.physics.fleet:FleetConfig",
+        settings=FleetConfig,
     )
     add = parser.add_argument
     add("--wind", type=float, default=5.0, metavar="M_S", help="default: %(default)s")
@@ -31,7 +32,6 @@ def main(argv: Sequence[str] | None = None) -> None:
             if setting.startswith(("wind.", "wind=", "action=")):
                 raise InputError(f"{setting}: it holds by velocity commands, in the benchmark's wind of --wind")
         # These take seconds to import, which --help should not wait for.
-        from icarus_mj.physics.fleet import FleetConfig
         from icarus_mj.vehicle.load import load_airframe
         from icarus_mj.vehicle.trials import hold_position
 

@@ -8,9 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from icarus_mj.physics.fleet import Fleet, FleetConfig
+from icarus_mj.physics.config import FleetConfig
+from icarus_mj.physics.fleet import Fleet
 from icarus_mj.vehicle.airframe import MIN_THRUST_TO_WEIGHT, Airframe
-from icarus_mj.vehicle.sensors import SensorConfig
+from icarus_mj.vehicle.config import SensorConfig
 from icarus_mj.vehicle.trials import Array, launch, record, step_response
 from randomization.dynamics import DynamicsConfig
 from randomization.streams import episode_keys

@@ -4,45 +4,13 @@ There are 15 errors: three each of position, attitude (about the world's axes), 
 accelerometer. Each is white noise on top of a slow drift.
 """
 
-# ruff: noqa: RUF009  (`quantity` returns a dataclass field)
-
-from dataclasses import dataclass
-
 import numpy as np
 
 from icarus_mj.jit import scalar
 from icarus_mj.vehicle.algebra import GRAVITY, Quad, Record, Row, Vec, add, cross, to_body, turned, vec
-from randomization.dynamics import MAX_LATENCY_S
-from randomization.grammar import Draw, Group, quantity
 
 ERRORS = 15
 POS, ATTITUDE, VEL, GYRO, ACCEL = range(0, ERRORS, 3)
-
-
-def _deviation(usual: float) -> Draw:
-    return quantity(Draw([usual / 2, usual * 2], dist="log_uniform"), high=10, nominal=0.0)
-
-
-@dataclass
-class SensorConfig(Group):
-    """Standard deviations, which are estimates for a small vehicle. Strength 0 makes sensors perfect."""
-
-    # White, for each reading.
-    pos_noise: Draw = _deviation(0.005)  # m
-    attitude_noise: Draw = _deviation(0.002)  # rad
-    vel_noise: Draw = _deviation(0.005)  # m/s
-    gyro_noise: Draw = _deviation(0.005)  # rad/s
-    accel_noise: Draw = _deviation(0.1)  # m/s²
-    # Random walks from zero: nothing on board observes position or yaw.
-    pos_drift: Draw = _deviation(0.01)  # m/√s
-    yaw_drift: Draw = _deviation(0.001)  # rad/√s
-    # Ornstein-Uhlenbeck processes, already at their full size when the episode starts.
-    tilt_bias: Draw = _deviation(0.004)  # rad
-    vel_bias: Draw = _deviation(0.015)  # m/s
-    gyro_bias: Draw = _deviation(0.002)  # rad/s
-    accel_bias: Draw = _deviation(0.05)  # m/s²
-    bias_time: Draw = quantity(Draw([10.0]), low=1e-3, nominal=10.0)  # s
-    camera_latency: Draw = quantity(Draw([0.01, 0.04]), high=MAX_LATENCY_S, nominal=0.0)  # s
 
 
 @scalar

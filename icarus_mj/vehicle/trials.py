@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from icarus_mj.physics.fleet import Fleet, FleetConfig
+from icarus_mj.physics.config import FleetConfig
+from icarus_mj.physics.fleet import Fleet
 from icarus_mj.vehicle.algebra import heading, plain, yawed
 from randomization.streams import episode_keys
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from icarus_mj.vehicle.actions import ATTITUDE, MODES, VELOCITY, ActionConfig
 from icarus_mj.vehicle.airframe import Airframe
 from icarus_mj.vehicle.algebra import plain
+from icarus_mj.vehicle.config import ATTITUDE, MODES, VELOCITY, ActionConfig
 from icarus_mj.vehicle.motors import settled_share
 
 # The controller overdrives the motors, up to this many times, towards a lag of `QUICKEST_S`.

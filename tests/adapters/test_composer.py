@@ -7,7 +7,7 @@ from dm_control.locomotion.arenas import Floor
 
 from icarus_mj import InputError, load_config
 from icarus_mj.adapters.composer import Quadrotor
-from icarus_mj.physics.fleet import FleetConfig
+from icarus_mj.physics.config import FleetConfig
 from icarus_mj.vehicle.trials import launch, record
 
 

@@ -8,7 +8,7 @@ from icarus_mj import EnvConfig, load_map, storage
 from icarus_mj.config import load_config
 from icarus_mj.deploy.export import export
 from icarus_mj.episodes import Trial
-from icarus_mj.policy.actor import PolicyConfig
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.file import build_actor, policy_content
 from icarus_mj.vehicle.actions import action_range
 from icarus_mj.vehicle.load import load_airframe

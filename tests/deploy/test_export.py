@@ -11,7 +11,7 @@ from icarus_mj.deploy.exported import KEY, Exported
 from icarus_mj.deploy.graph import Whole, raw_inputs
 from icarus_mj.episodes import Trial, assigned
 from icarus_mj.paths import ROOT
-from icarus_mj.policy.actor import PolicyConfig
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.file import SHIPPED, build_actor
 from icarus_mj.policy.parallax import PERIOD_M
 from icarus_mj.tasks.config import OBSERVATIONS

@@ -19,7 +19,8 @@ from icarus_mj.deploy.course import Gates, read_gates, write_gates
 from icarus_mj.deploy.lens import AIGP_CAMERA, Calibration, Fit, load_calibration, simulated
 from icarus_mj.deploy.stream import StreamCamera, chunks
 from icarus_mj.episodes import Trial, assigned
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.camera import rays_of
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.tasks.endings import Outcome
 from icarus_mj.tasks.race import RUN_OUT_M
 
@@ -45,7 +46,9 @@ def test_projection_is_opencvs(cv2, lens, distortion):
 @pytest.mark.parametrize("lens", ["pinhole", "fisheye"])
 def test_rays_are_the_renderers(lens):
     camera = CameraConfig(48, 32, intrinsics=[40, 38, 25, 15], lens=lens, distortion=[-0.1, 0.02])
-    np.testing.assert_allclose(simulated(camera).rays(np.arange(48), np.arange(32)[:, None]), camera.rays(1), atol=2e-3)
+    np.testing.assert_allclose(
+        simulated(camera).rays(np.arange(48), np.arange(32)[:, None]), rays_of(camera, 1), atol=2e-3
+    )
 
 
 def test_a_fitted_frame_looks_as_the_policys_camera_would_see_it():

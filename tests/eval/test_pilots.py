@@ -12,7 +12,7 @@ from icarus_mj.deploy.export import export
 from icarus_mj.episodes import Trial
 from icarus_mj.errors import InputError
 from icarus_mj.flights import fly
-from icarus_mj.policy.actor import PolicyConfig
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.file import build_actor, policy_content
 
 

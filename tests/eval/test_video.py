@@ -25,7 +25,8 @@ from icarus_mj.film.layout import cells, panels
 from icarus_mj.film.options import VIEWS
 from icarus_mj.film.plan import OPEN, SOLID, Plan
 from icarus_mj.film.top import Top
-from icarus_mj.policy.actor import Focus, PolicyConfig
+from icarus_mj.policy.actor import Focus
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.file import build_actor, policy_content
 from icarus_mj.tasks.endings import Outcome
 

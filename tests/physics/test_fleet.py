@@ -9,8 +9,9 @@ import pytest
 
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
-from icarus_mj.physics.fleet import Fleet, FleetConfig
-from icarus_mj.vehicle.actions import MODES
+from icarus_mj.physics.config import FleetConfig
+from icarus_mj.physics.fleet import Fleet
+from icarus_mj.vehicle.config import MODES
 from icarus_mj.vehicle.trials import launch, record
 from randomization.streams import episode_keys
 

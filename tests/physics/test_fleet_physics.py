@@ -7,7 +7,7 @@ from mujoco.batch import Batch
 from scipy.spatial.transform import Rotation
 
 from icarus_mj.config import load_config
-from icarus_mj.physics.fleet import FleetConfig
+from icarus_mj.physics.config import FleetConfig
 from icarus_mj.vehicle.load import airframe_names, load_airframe
 from icarus_mj.vehicle.trials import launch, record
 

@@ -13,8 +13,9 @@ from icarus_mj import devices
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
 from icarus_mj.launch import STAND_IN
-from icarus_mj.physics.fleet import Fleet, FleetConfig
-from icarus_mj.vehicle.actions import MODES
+from icarus_mj.physics.config import FleetConfig
+from icarus_mj.physics.fleet import Fleet
+from icarus_mj.vehicle.config import MODES
 from icarus_mj.vehicle.load import airframe_names
 from randomization.streams import episode_keys
 

@@ -6,7 +6,7 @@ import trimesh
 
 from icarus_mj import Env, load_map
 from icarus_mj.config import load_config
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.plain.contacts import Arena, Contacts, Movers
 from icarus_mj.scene.mjcf_custom import move_bodies

@@ -9,7 +9,7 @@ import pytest
 
 from icarus_mj import Env, generate, load_map
 from icarus_mj.config import load_config
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.plain import opengl, pictures
 from icarus_mj.plain.referee import referee
 from icarus_mj.rendering.filament import has_vulkan

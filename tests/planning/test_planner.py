@@ -7,7 +7,7 @@ from icarus_mj.config import load_config
 from icarus_mj.episodes import Trial, assigned
 from icarus_mj.planning.planner import Planner
 from icarus_mj.policy.heads import cell_rays
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tasks.endings import Outcome
 

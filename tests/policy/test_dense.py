@@ -6,7 +6,7 @@ from torch.distributions import Normal, kl_divergence
 import icarus_mj
 from icarus_mj import EnvConfig, InputError, load_config, load_policy, storage
 from icarus_mj.policy import encoders
-from icarus_mj.policy.actor import PolicyConfig
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.file import build_actor, policy_content
 from icarus_mj.policy.gaussian import Gaussian
 from icarus_mj.policy.heads import Choice

@@ -4,7 +4,7 @@ import torch
 
 import icarus_mj
 from icarus_mj.policy.parallax import INVERSE_DEPTHS, KEY_M, LATENCY_S, Parallax
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 
 CAMERAS = [
     {},

@@ -8,7 +8,7 @@ from torch.distributions import Categorical, Normal
 from icarus_mj import Env, EnvConfig, InputError, load_policy, storage
 from icarus_mj.policy.heads import Choice, Mixture, Steering, cell_sizes
 from icarus_mj.policy.normalizer import Normalizer
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.tasks.observations import UP_B
 
 

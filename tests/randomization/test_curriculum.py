@@ -5,7 +5,7 @@ import pytest
 
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
-from icarus_mj.physics.fleet import FleetConfig
+from icarus_mj.physics.config import FleetConfig
 from icarus_mj.vehicle.trials import launch, record
 from randomization.curriculum import PRESETS, Curriculum, CurriculumConfig
 from randomization.streams import episode_keys

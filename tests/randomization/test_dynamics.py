@@ -3,7 +3,8 @@ import pytest
 
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
-from icarus_mj.physics.fleet import GROUPS, Fleet, FleetConfig
+from icarus_mj.physics.config import GROUPS, FleetConfig
+from icarus_mj.physics.fleet import Fleet
 from icarus_mj.vehicle.trials import launch, record
 from randomization.streams import episode_keys
 

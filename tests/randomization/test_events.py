@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from icarus_mj.errors import InputError
-from icarus_mj.physics.fleet import FleetConfig
+from icarus_mj.physics.config import FleetConfig
 from icarus_mj.vehicle.trials import launch, record
 from randomization import events
 from randomization.dynamics import MAX_LATENCY_S

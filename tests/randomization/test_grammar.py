@@ -6,7 +6,8 @@ from scipy import stats
 
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
-from randomization.grammar import Draw, Group, Sampler, make_rules, quantity, redraw
+from randomization.config import Draw, Group, quantity
+from randomization.grammar import Sampler, make_rules, redraw
 from randomization.streams import episode_keys
 
 N = 4000

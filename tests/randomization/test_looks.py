@@ -1,6 +1,7 @@
 import numpy as np
 
-from randomization.looks import LooksConfig, draw_materials, texture_choices
+from randomization.config import LooksConfig
+from randomization.looks import draw_materials, texture_choices
 from randomization.materials.bank import material_bank
 from randomization.roles import ROLES, look
 from randomization.streams import episode_keys

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from icarus_mj.config import load_config
-from icarus_mj.physics.fleet import Fleet, FleetConfig
+from icarus_mj.physics.config import FleetConfig
+from icarus_mj.physics.fleet import Fleet
 from icarus_mj.vehicle.trials import launch, record
 from randomization.streams import episode_keys
 

@@ -7,9 +7,8 @@ import pytest
 
 from icarus_mj import InputError, load_map, render
 from icarus_mj.rendering.lamps import lamp_places
-from randomization.grammar import Draw
+from randomization.config import Draw, LooksConfig
 from randomization.imaging import ImagingConfig
-from randomization.looks import LooksConfig
 
 LEVEL, BALL = [[1.0, 0, 0, 0]], np.array([4.0, 1.8, -1.2])
 

@@ -16,15 +16,14 @@ from icarus_mj import InputError, generate, load_map, render
 from icarus_mj.launch import LAUNCHERS, STAND_IN
 from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.planning.planner import Planner
-from icarus_mj.rendering.camera import CameraConfig
+from icarus_mj.rendering.config import QUALITIES, CameraConfig
 from icarus_mj.rendering.nearness import nearness
-from icarus_mj.rendering.renderer import QUALITIES, Renderer
+from icarus_mj.rendering.renderer import Renderer
 from icarus_mj.scene.tree import SEARCH
 from icarus_mj.scene.worlds import Worlds
 from icarus_mj.tables import Table
-from randomization.grammar import Draw
+from randomization.config import Draw, LooksConfig
 from randomization.imaging import ImagingConfig
-from randomization.looks import LooksConfig
 from randomization.streams import episode_keys
 
 pytest.importorskip("numba_cuda")

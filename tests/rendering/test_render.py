@@ -11,7 +11,7 @@ from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.rendering.nearness import nearness
 from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.worlds import Worlds
-from randomization.looks import LooksConfig
+from randomization.config import LooksConfig
 from randomization.streams import episode_keys
 
 LEVEL = [[1.0, 0, 0, 0]]

@@ -4,7 +4,7 @@ import pytest
 from icarus_mj import Env, EnvConfig, load_config, load_map
 from icarus_mj.rendering.wardrobe import Wardrobe, _limited, dressed
 from icarus_mj.scene.worlds import Worlds
-from randomization.looks import LooksConfig
+from randomization.config import LooksConfig
 from randomization.streams import episode_keys
 
 

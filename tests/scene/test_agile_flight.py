@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from icarus_mj import InputError, load_map, render
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Trial
 from icarus_mj.flights import fly
 from icarus_mj.flyable import require_flyable

@@ -10,7 +10,8 @@ import pytest
 
 from icarus_mj import generate, save_map
 from icarus_mj.physics.clearance import swept_distance
-from icarus_mj.scene.generators import DIFFICULTIES, KINDS, generator
+from icarus_mj.scene.config import DIFFICULTIES
+from icarus_mj.scene.generators import KINDS, generator
 from icarus_mj.scene.worlds import Worlds
 from randomization.roles import look
 

@@ -10,7 +10,7 @@ from icarus_mj.physics.clearance import swept_distance
 from icarus_mj.rendering.packets import DENSE_NODES
 from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.worlds import Worlds
-from randomization.looks import LooksConfig
+from randomization.config import LooksConfig
 
 AHEAD = [[1, 0, 0, 0]]
 FLAT_LIGHT = '<visual><headlight ambient="1 1 1" diffuse="0 0 0"/></visual>', '<light diffuse="0 0 0"/>'

@@ -10,7 +10,7 @@ from icarus_mj.rendering.wardrobe import dressed
 from icarus_mj.scene.geoms import BARE
 from icarus_mj.scene.mjcf_custom import move_bodies
 from icarus_mj.scene.mjcf_lights import WHITE_LUX, WHITE_NITS
-from randomization.looks import LooksConfig
+from randomization.config import LooksConfig
 
 WORLDS = ["corridor-hard", "forest-hard", "warehouse-hard", "spheres-hard"]
 

@@ -4,9 +4,10 @@ import pytest
 
 from icarus_mj import InputError, generate, load_map, save_map
 from icarus_mj.config import load_config
-from icarus_mj.episodes import Layouts, WorldConfig, elsewhere
+from icarus_mj.episodes import Layouts, elsewhere
 from icarus_mj.flyable import require_flyable
 from icarus_mj.physics.clearance import swept_distance
+from icarus_mj.scene.config import WorldConfig
 from icarus_mj.scene.geoms import PLANE
 from icarus_mj.scene.worlds import Worlds
 from randomization.roles import VARIANTS, look

@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from icarus_mj import InputError, generate
-from icarus_mj.episodes import Layouts, WorldConfig
+from icarus_mj.episodes import Layouts
 from icarus_mj.scene import generators
+from icarus_mj.scene.config import WorldConfig
 from icarus_mj.scene.generators import world
 
 KEYS = np.arange(6, dtype=np.uint64)

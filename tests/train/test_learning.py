@@ -14,7 +14,8 @@ from icarus_mj.policy.heads import Choice, Mixture
 from icarus_mj.tasks.observations import LAST_ACTION, UP_B
 from train.config import TrainConfig
 from train.critic import critic_rows
-from train.objective import PpoConfig, advantages, ppo_loss
+from train.method_config import PpoConfig
+from train.objective import advantages, ppo_loss
 from train.optimizer import orthogonalized
 from train.scatter import scatter
 from train.trainer import Trainer

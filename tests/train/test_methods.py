@@ -10,7 +10,8 @@ from icarus_mj import InputError, storage
 from train import setup, sight
 from train.auxiliary import forecasts
 from train.critic import Critic
-from train.objective import PpoConfig, ppo_loss
+from train.method_config import PpoConfig
+from train.objective import ppo_loss
 from train.optimizer import MOMENTUM, WEIGHT_DECAY, Optimizer, orthogonalized
 from train.progress import Watch, returns
 from train.reward_scale import RewardScale

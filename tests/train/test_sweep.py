@@ -17,7 +17,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from eval.maps import SPLIT as SUITE_SPLIT
 from eval.pilots import load_pilot
 from icarus_mj import storage
-from icarus_mj.env import EnvConfig
+from icarus_mj.env_config import EnvConfig
 from icarus_mj.errors import InputError
 from icarus_mj.flights import fly
 from icarus_mj.policy.file import policy_content

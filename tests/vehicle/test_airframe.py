@@ -10,7 +10,7 @@ import yaml
 
 from icarus_mj.errors import InputError
 from icarus_mj.paths import ROOT
-from icarus_mj.physics.fleet import FleetConfig
+from icarus_mj.physics.config import FleetConfig
 from icarus_mj.vehicle import check, hold
 from icarus_mj.vehicle.load import load_airframe, save_airframe
 from icarus_mj.vehicle.mjcf import vehicle_spec

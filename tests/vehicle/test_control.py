@@ -7,10 +7,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from icarus_mj.config import load_config
-from icarus_mj.physics.fleet import FleetConfig
-from icarus_mj.vehicle.actions import ActionConfig
+from icarus_mj.physics.config import FleetConfig
 from icarus_mj.vehicle.algebra import plain
 from icarus_mj.vehicle.autopilot import autopilot, fresh_memory
+from icarus_mj.vehicle.config import ActionConfig
 from icarus_mj.vehicle.load import airframe_names, load_airframe
 from icarus_mj.vehicle.mixer import angular_accel, mix
 from icarus_mj.vehicle.trials import hold_position, launch, record

@@ -7,7 +7,7 @@ import pytest
 
 from icarus_mj.errors import InputError
 from icarus_mj.paths import ROOT
-from icarus_mj.physics.fleet import FleetConfig
+from icarus_mj.physics.config import FleetConfig
 from icarus_mj.vehicle import fit, identify
 from icarus_mj.vehicle.flight_log import read_log
 from icarus_mj.vehicle.load import load_airframe, save_airframe

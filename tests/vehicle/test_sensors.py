@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from icarus_mj.physics.fleet import FleetConfig
-from icarus_mj.vehicle.sensors import SensorConfig
+from icarus_mj.physics.config import FleetConfig
+from icarus_mj.vehicle.config import SensorConfig
 from icarus_mj.vehicle.trials import launch, record
+from randomization.config import Draw
 from randomization.dynamics import DynamicsConfig
-from randomization.grammar import Draw
 
 SIZE = 0.02
 POS, TILT, YAW, VEL, GYRO, ACCEL = [0, 1, 2], [3, 4], [5], [6, 7, 8], [9, 10, 11], [12, 13, 14]
