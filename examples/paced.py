@@ -26,4 +26,4 @@ def paced(speed_m_s, obs):
     return action
 
 
-at_4, at_6, at_8, at_10 = (partial(paced, speed) for speed in (4.0, 6.0, 8.0, 10.0))
+at_6, at_8, at_10 = (partial(paced, speed) for speed in (6.0, 8.0, 10.0))
