@@ -7,7 +7,9 @@ import numpy as np
 
 from train.curves import History
 
-BLOCK = 50  # episodes, at least, that are judged together
+# The fewest episodes that are judged together. There is also one for each world: worlds that began together go on
+# arriving in waves, and between two waves only crashes end.
+BLOCK = 50
 LARGE_KL, LARGE_FALL = 0.5, 0.3  # nats in an update; and of the success rate
 
 
@@ -19,13 +21,13 @@ class Block(NamedTuple):
     spread: float  # its standard deviation among them
 
 
-def returns(history: History) -> dict[str, float]:
+def returns(history: History, worlds: int) -> dict[str, float]:
     """The mean return of PPO's first, last and best blocks of episodes. A short run has smaller blocks."""
     rows = [row for row in history if row["stage/ppo"] and "episode/count" in row]
     rows = [row for row in rows if _settled(row)] or rows
     if not rows:
         return {}
-    size = min(BLOCK, _count(rows) / 10)
+    size = max(min(BLOCK, _count(rows) / 10), min(worlds, _count(rows) / 2))
     means, final = [block.reward for block in _blocks(rows, size)], next(_blocks(rows[::-1], size)).reward
     return {"first": means[0], "final": final, "best": max(*means, final), "net_gain": final - means[0]}
 
@@ -33,7 +35,8 @@ def returns(history: History) -> dict[str, float]:
 class Watch:
     """Takes each update's figures in turn. It begins anew with each stage of a curriculum, which is harder."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, worlds: int) -> None:
+        self._size = max(BLOCK, worlds)
         self._rows: History = []  # of the block that is not yet whole
         self._ends: list[Block] = []  # the first, and the one of the best return
         self._stage, self._top_success, self._fall, self._reason = 0.0, 0.0, "", ""
@@ -49,7 +52,7 @@ class Watch:
             self._stage, self._top_success, self._fall = row["curriculum/stage"], 0.0, ""
         if "episode/count" in row and _settled(row):
             self._rows.append(row)
-        if _count(self._rows) >= BLOCK:
+        if _count(self._rows) >= self._size:
             self._fall, self._rows = self._judged(_pooled(self._rows)), []
         kl, before = row.get("ppo/kl", 0.0), self._reason
         self._reason = self._fall or f"an update moved the policy by a KL divergence of {kl:.2g}" * (kl > LARGE_KL)

@@ -37,7 +37,7 @@ class Run:
         self._trials = validation_trials(stage_configs(self.cfg)[-1], self.cfg.validation)
         self._leads, self._saved_at = ranks.rank() == 0, 0.0
         self._history: History = checkpoint["history"] if checkpoint else []
-        self._watch = Watch(self._history)
+        self._watch = Watch(self._history, self.cfg.num_envs)
         self._commands: list[str] = [*(checkpoint["notes"]["commands"] if checkpoint else []), command]
 
     def train(self) -> int:
@@ -83,7 +83,7 @@ class Run:
     def outcome(self) -> str:
         """PPO's return; and validation success at the end of each stage, and of the best checkpoint."""
         rows, lines = self._validated(), []
-        if gain := returns(self._history):
+        if gain := returns(self._history, self.cfg.num_envs):
             said = "return: first {first:.4g}, final {final:.4g}, best {best:.4g}, net gain {net_gain:+.4g}"
             lines.append(said.format(**gain))
         ends = {f"after {STAGE_NAMES[PPO if row['stage/ppo'] else IMITATION]}": row for row in rows}
@@ -133,7 +133,7 @@ class Run:
         summary = {
             "format": PROGRESS_FORMAT,
             "steps": self.trainer.steps,
-            "return": returns(self._history),
+            "return": returns(self._history, self.cfg.num_envs),
             "validation": {k.partition("/")[2]: v for row in rows[-1:] for k, v in row.items() if "validation/" in k},
             "collapses": [row["steps"] for n, row in enumerate(self._history) if flags[n + 1] > flags[n]],
         }

@@ -144,7 +144,13 @@ def row(reward, success=0.0, kl=0.01, stage=0, worlds=1):
 
 def test_returns_leave_out_the_first_short_episodes():
     history = [row(-1, worlds=0.5), row(-40), row(-23), row(-25)]
-    assert returns(history) == {"first": -40, "final": -25, "best": -23, "net_gain": 15} and returns([]) == {}
+    assert returns(history, 8) == {"first": -40, "final": -25, "best": -23, "net_gain": 15} and returns([], 8) == {}
+
+
+def test_waves_of_arrivals_are_neither_a_loss_nor_a_collapse():
+    history = [row(*figures) for figures in [(20, 0.9), (-10, 0.1)] * 3]
+    assert returns(history, 100)["net_gain"] == 0 and returns(history, 8)["net_gain"] == -30
+    assert not Watch(history[:-1], 100).note(history[-1]) and Watch(history[:-1], 8).note(history[-1])
 
 
 @pytest.mark.parametrize(
@@ -158,7 +164,7 @@ def test_returns_leave_out_the_first_short_episodes():
     ],
 )
 def test_a_collapse_is_flagged_once_when_it_begins(last, reason):
-    watch = Watch([row(0), row(10, 0.8)])
+    watch = Watch([row(0), row(10, 0.8)], 8)
     assert [watch.note(last), watch.note(last)] == [reason, ""] and last["collapse"] == bool(reason)
 
 
