@@ -27,4 +27,5 @@ install: .venv/installed
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt --no-deps dm-control
 	touch $@

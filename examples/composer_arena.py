@@ -1,11 +1,10 @@
-"""The quadrotor in one of dm_control's arenas, with a task of your own.
+"""The quadrotor in a dm_control arena, with a task of your own.
 
 python examples/composer_arena.py
 """
 
 import numpy as np
 from dm_control import composer
-from dm_control.locomotion.arenas import Floor
 
 from icarus_mj.adapters.composer import Quadrotor
 
@@ -14,7 +13,8 @@ TARGET = np.array([3.0, -2.0, 2.0])
 
 class Reach(composer.Task):
     def __init__(self) -> None:
-        self.arena, self.vehicle = Floor(), Quadrotor("kingfisher", action="velocity")
+        self.arena, self.vehicle = composer.Arena(), Quadrotor("kingfisher", action="velocity")
+        self.arena.mjcf_model.worldbody.add("geom", type="plane", size=[8, 8, 1])
         self.arena.add_free_entity(self.vehicle)
         self.vehicle.observables.position.enabled = True
         self.set_timesteps(control_timestep=0.05, physics_timestep=0.005)

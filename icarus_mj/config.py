@@ -16,7 +16,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, cast, get_args
 
 import yaml
 from omegaconf import DictConfig, ListConfig, OmegaConf
@@ -24,7 +24,6 @@ from omegaconf.errors import ConfigAttributeError, ConfigKeyError, MissingMandat
 
 from icarus_mj.errors import InputError, require_file
 
-Config = TypeVar("Config")
 Layer = str | PathLike[str] | Mapping[str, Any]  # a YAML file, or what one would hold
 MAX_FILE_BYTES, MAX_DEPTH = 1 << 20, 16
 _OCTAL = re.compile(r"[-+]?0+[1-7][0-7]+")  # to YAML, and of another value than it seems
@@ -32,7 +31,7 @@ KEPT = 32  # merged configs
 _KEPT: dict[tuple[type, str], DictConfig] = {}
 
 
-def load_config(schema: type[Config], *layers: Layer, overrides: Iterable[str] = ()) -> Config:
+def load_config[Config](schema: type[Config], *layers: Layer, overrides: Iterable[str] = ()) -> Config:
     """The defaults of `schema`, under each YAML file or mapping in turn, under `key=value` overrides."""
     check_config(config := _read(schema, layers, overrides))
     return config
@@ -43,7 +42,7 @@ def check_settings(schema: type, *layers: Layer, overrides: Iterable[str] = ()) 
     _check_fields(_read(schema, layers, overrides), "")
 
 
-def _read(schema: type[Config], layers: Iterable[Layer], overrides: Iterable[str]) -> Config:
+def _read[Config](schema: type[Config], layers: Iterable[Layer], overrides: Iterable[str]) -> Config:
     read = [
         ("", dict(layer)) if isinstance(layer, Mapping) else (f"{layer}: ", read_yaml(Path(layer))) for layer in layers
     ]

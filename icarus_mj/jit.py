@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import platformdirs
@@ -15,36 +15,34 @@ from numba.core.caching import FunctionCache, UserProvidedCacheLocator
 
 from icarus_mj.paths import ROOT
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Every fast-math licence but "no NaN" and "no infinity": a miss is inf, and divergence must stay visible.
 _OPTIONS = {"fastmath": {"nsz", "arcp", "contract", "afn", "reassoc"}, "error_model": "numpy"}
 _IMPORT = re.compile(r"^from ((?:icarus_mj|randomization)[\w.]*) import", re.MULTILINE)
 
 
-def scalar(function: Function) -> Function:
+def scalar[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper of kernels. LLVM inlines it, so that the loop around it can be vectorised."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
-def lean(function: Function) -> Function:
+def lean[Function: Callable[..., Any]](function: Function) -> Function:
     """A helper that allocates nothing, and so can skip counting references to the arrays that it is given."""
     return numba.njit(forceinline=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
         function
     )
 
 
-def stage(function: Function) -> Function:
+def stage[Function: Callable[..., Any]](function: Function) -> Function:
     """As `lean`, but called and not inlined: for large steps, which would otherwise compile slowly."""
     return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A function that Python calls, compiled once and cached on disk."""
     return _cached(function, parallel=False)
 
 
-def parallel_kernel(function: Function) -> Function:
+def parallel_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A kernel whose `prange` loop runs on all cores."""
     return _cached(function, parallel=True)
 
@@ -86,7 +84,7 @@ def _cache_folder() -> str:
     return numba.config.CACHE_DIR or platformdirs.user_cache_dir("icarus-mj")
 
 
-def _cached(function: Function, parallel: bool) -> Function:
+def _cached[Function: Callable[..., Any]](function: Function, parallel: bool) -> Function:
     config = numba.config
     users_choice = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
     config.CACHE_DIR = _cache_folder()

@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
-Value = TypeVar("Value")
 PATIENCE = timedelta(hours=6)  # for the slowest rank, which may be flying its share of a suite
 
 
@@ -35,7 +34,7 @@ def count() -> int:
     return dist.get_world_size() if dist.is_initialized() else 1
 
 
-def gathered(value: Value) -> list[Value]:
+def gathered[Value](value: Value) -> list[Value]:
     """Every rank's value, in the order of ranks."""
     values: list[Any] = [value] * count()
     if count() > 1:

@@ -1,7 +1,6 @@
 """Users' own randomisation: functions that change an episode's draws before it begins."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 from randomization.streams import Keys, fork
 
 Draws = dict[str, NDArray[np.float64]]
-Event = TypeVar("Event", bound=Callable[[Draws, Keys], None])
 
 RANDOMIZERS: dict[str, Callable[[Draws, Keys], None]] = {}
 
@@ -18,7 +16,7 @@ class BadDraws(ValueError):
     """Names a randomizer, and what it did wrong. Errors inside one keep their own type and traceback."""
 
 
-def randomizer(function: Event) -> Event:
+def randomizer[Event: Callable[[Draws, Keys], None]](function: Event) -> Event:
     """Lets `randomizers` name a function of (draws, keys), which is called when n worlds are reset.
 
     `draws` holds their values (n, ...) of `dynamics`, `wind` and `sensors`, by config key and in absolute units, to

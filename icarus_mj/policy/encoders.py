@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from typing import Self, TypeVar
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -14,11 +14,10 @@ from icarus_mj.policy.pooling import POOLINGS
 from icarus_mj.policy.resnet import ResNet
 from icarus_mj.rendering.config import CameraConfig
 
-Builder = TypeVar("Builder", bound=Callable[..., nn.Module])
 ENCODERS: dict[str, Callable[[int, PolicyConfig], nn.Module]] = {}
 
 
-def encoder(function: Builder) -> Builder:
+def encoder[Builder: Callable[..., nn.Module]](function: Builder) -> Builder:
     """Lets `policy.encoder` name a function from (input channels, `PolicyConfig`) to a torch module.
 
     The module takes floats (N, channels, H, W) from 0 to 1, and gives a map (N, K, h, w) or a vector (N, K).

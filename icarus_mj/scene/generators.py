@@ -8,7 +8,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import yaml
@@ -41,7 +41,6 @@ KINDS: dict[str, tuple[type[Level], Callable[..., bool]]] = {
 LEVELS: dict[str, Any] = {kind: level for kind, (level, _) in KINDS.items()} | {TRACK: TrackLevel}
 NAMES = list(BUILT_IN)  # and after them, those that `world` adds
 Maker = Callable[[np.uint64], Scene]
-Function = TypeVar("Function", bound=Callable[..., Any])
 MAX_ATTEMPTS = 5000
 # Changed settings are first tried on a few worlds with fewer attempts, so that a run does not fail halfway.
 TRIAL_WORLDS, TRIAL_ATTEMPTS = 16, 250
@@ -57,7 +56,7 @@ def generate(name: str, seed: int | np.uint64 = 0, **settings: Any) -> Scene:
     return generator(name, settings)(np.uint64(seed))
 
 
-def world(function: Function) -> Function:
+def world[Function: Callable[..., Any]](function: Function) -> Function:
     """Adds a kind of world under the function's name, for `world.mix` and `generate`.
 
     The function takes a `numpy.random.Generator`, which must be its only source of chance. It returns a map as MJCF

@@ -3,9 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
-
-Term = TypeVar("Term", bound=Callable[..., Any])
+from typing import Any
 
 MAX_LOOK_AHEAD = 3
 # Filled by `observations.py` and `rewards.py`, and by users.
@@ -21,13 +19,13 @@ DEFAULT_REWARDS = {
 }
 
 
-def observation_term(function: Term) -> Term:
+def observation_term[Term: Callable[..., Any]](function: Term) -> Term:
     """Lets `task.observations` name a function from (`Sensed`, `TaskConfig`) to a tensor (N, k)."""
     OBSERVATIONS[function.__name__] = function
     return function
 
 
-def reward_term(function: Term) -> Term:
+def reward_term[Term: Callable[..., Any]](function: Term) -> Term:
     """Lets `task.rewards` weigh a function from (`Transition`, `TaskConfig`) to a tensor (N,)."""
     REWARDS[function.__name__] = function
     return function

@@ -4,7 +4,7 @@ Everything is float32 and colours are planar, (3, SIDE, SIDE), which keeps a who
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ X: Field = np.arange(0.5, SIDE, dtype=np.float32)[None, :]  # texel centres, to 
 Y: Field = X.T  # downwards
 Index = NDArray[np.intp]
 Rgb = tuple[float, float, float]  # sRGB, 0 to 255
-T = TypeVar("T")
 
 
 class Surface(NamedTuple):
@@ -79,7 +78,7 @@ class Canvas:
         """From `low` to `high`, both included."""
         return int(self.rng.integers(low, high + 1))
 
-    def pick(self, options: Sequence[T]) -> T:
+    def pick[T](self, options: Sequence[T]) -> T:
         return options[self.integer(0, len(options) - 1)]
 
     def draws(self, count: int, low: float = -1.0, high: float = 1.0) -> Field:

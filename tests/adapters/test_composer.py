@@ -3,7 +3,6 @@ import pytest
 
 pytest.importorskip("dm_control")
 from dm_control import composer
-from dm_control.locomotion.arenas import Floor
 
 from icarus_mj import InputError, load_config
 from icarus_mj.adapters.composer import Quadrotor
@@ -13,7 +12,8 @@ from icarus_mj.vehicle.trials import launch, record
 
 class Fly(composer.NullTask):
     def __init__(self, *vehicles, timestep=0.01, height=1.0):
-        super().__init__(Floor())
+        super().__init__(composer.Arena())
+        self.root_entity.mjcf_model.worldbody.add("geom", type="plane", size=[8, 8, 1])
         self.vehicles, self.height = vehicles, height
         for vehicle in vehicles:
             self.root_entity.add_free_entity(vehicle)
