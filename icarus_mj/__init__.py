@@ -5,7 +5,10 @@ Names are imported on first use, so that importing the package loads neither MuJ
 
 import importlib
 import importlib.util
+import os
 from typing import TYPE_CHECKING, Any
+
+from icarus_mj import mesa
 
 if TYPE_CHECKING:
     from icarus_mj.config import load_config
@@ -79,6 +82,9 @@ def __getattr__(name: str) -> Any:
 def __dir__() -> list[str]:
     return __all__
 
+
+if os.environ.get("MUJOCO_GL", "").strip().lower() == "osmesa":  # then importing MuJoCo loads Mesa
+    mesa.shield_triton()
 
 if importlib.util.find_spec("gymnasium"):  # a companion computer has none
     import gymnasium

@@ -128,10 +128,13 @@ def _compile(launcher: Launcher, capability: tuple[int, int], signature: Any) ->
     ptx, cubin, partial = (folder / f"{name}.{suffix}" for suffix in ("ptx", "cubin", "partial"))
     with FileLock(folder / f"{name}.lock"):  # ranks start together
         if not cubin.exists():
-            _add_ufuncs()
-            # numba-cuda asks the driver for the GPU's capability at every nested call, although it was told.
             gpu = SimpleNamespace(compute_capability=capability)
-            with mock.patch("numba.cuda.dispatcher.get_current_device", lambda: gpu):
+            with (
+                # numba-cuda asks the driver for the GPU's capability at every nested call, although it was told.
+                mock.patch("numba.cuda.dispatcher.get_current_device", lambda: gpu),
+                mock.patch("numpy.row_stack", lambda: None, create=True),  # it overloads this, which NumPy 2.5 lacks
+            ):
+                _add_ufuncs()
                 thread, types = launcher.bound(_thread, _item=launcher.item), tuple(_numba_type(*signature))
                 text, _ = cuda.compile_ptx(thread, types, fastmath=True, cc=capability, launch_bounds=BOUNDS)
             ptx.write_text(text, encoding="utf-8")

@@ -12,6 +12,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
+from icarus_mj.mesa import shield_triton
 from icarus_mj.plain.eye import Eye
 from icarus_mj.scene.mjcf_lights import USUAL_M
 from icarus_mj.scene.mjcf_out import HIDDEN_GROUP
@@ -48,6 +49,7 @@ def back_end() -> str:
 @cache
 def _context() -> Any:
     name = back_end()
+    shield_triton()
     context = (importlib.import_module(f"mujoco.{name}") if name in BACK_ENDS else mujoco).GLContext(1, 1)
     atexit.register(context.free)  # any later, PyOpenGL prints a traceback
     return context

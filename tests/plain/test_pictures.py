@@ -1,6 +1,8 @@
 import ctypes.util
 import dataclasses
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -106,6 +108,12 @@ def test_without_egl_or_any_setting_osmesa_is_found(monkeypatch, tmp_path):
     for name in ("MUJOCO_GL", "PYOPENGL_PLATFORM"):
         monkeypatch.delenv(name, raising=False)
     assert opengl.back_end() == "osmesa"
+
+
+@pytest.mark.skipif(not HAS["mujoco"], reason="needs OSMesa")
+def test_torchs_optimisers_can_be_used_after_opengl_was_found():
+    code = "from icarus_mj.plain import opengl; opengl._context(); import torch; torch.optim.Adam([torch.ones(1)])"
+    subprocess.run([sys.executable, "-c", code], env=os.environ | {"MUJOCO_GL": ""}, check=True)
 
 
 @both
