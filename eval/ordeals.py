@@ -4,25 +4,31 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
+import numpy as np
 import torch
 
 from icarus_mj.config import load_config
-from icarus_mj.env import Env
+from icarus_mj.env import Env, Ids
 from icarus_mj.env_config import RACE_RATES, EnvConfig
+from icarus_mj.episodes import Episodes, Layouts, Source
 from icarus_mj.rendering.config import QUALITIES
 from icarus_mj.scene.config import DIFFICULTIES, TRACK
 from icarus_mj.scene.generators import KINDS
+from icarus_mj.scene.scene import Scene
 from icarus_mj.tasks import observations, rewards  # noqa: F401  (they fill the tables)
 from icarus_mj.tasks.config import OBSERVATIONS, REWARDS
 from icarus_mj.tasks.endings import Outcome
 from icarus_mj.vehicle.config import MODES
 from icarus_mj.vehicle.load import airframe_names
+from randomization.streams import episode_keys
 
 # At the second, draws reach their physical limits: a mass of a gram, no battery, a wind of 48 m/s.
 STRENGTHS = (3, 8)
 HOLD_STEPS = 8  # of an action, on average
 WORLDS = 128
+LAYOUT_EPISODES = 32  # random actions crash within seconds, and making worlds would take most of the time
 
 
 def configs(images: bool, overrides: Sequence[str]) -> Iterator[EnvConfig]:
@@ -50,9 +56,24 @@ def configs(images: bool, overrides: Sequence[str]) -> Iterator[EnvConfig]:
         yield load_config(EnvConfig, settings, rates, overrides=overrides)
 
 
+def _lasting_layouts(cfg: EnvConfig) -> Source:
+    """As training's, but a world keeps its layout for a while. Every other draw is new in each episode."""
+    layouts = Layouts(cfg.world)
+
+    @lru_cache(2 * cfg.num_envs)
+    def layout(key: np.uint64) -> Scene:
+        return layouts(np.array([key]))[0]
+
+    def episodes(worlds: Ids, numbers: Ids) -> Episodes:
+        kept = episode_keys(cfg.seed, "soak/layouts", worlds, (numbers + worlds) // LAYOUT_EPISODES)
+        return Episodes(episode_keys(cfg.seed, "soak", worlds, numbers), list(map(layout, kept)), None)
+
+    return Source(episodes, "train", jitter=True)
+
+
 class Ordeal:
     def __init__(self, cfg: EnvConfig) -> None:
-        self._env, self._generator = Env(cfg), torch.Generator().manual_seed(cfg.seed)
+        self._env, self._generator = Env(cfg, _lasting_layouts(cfg)), torch.Generator().manual_seed(cfg.seed)
         self._env.reset()
         self._action = self._env.last_action.cpu().clone()
         self.steps, self.largest, self.endings = 0, 0.0, Counter[str]()

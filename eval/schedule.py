@@ -173,7 +173,9 @@ class Schedule:
                 raise InputError(f"--blind changes nothing: {entries[0].name} has no camera")
             entries = [entry._replace(blind=entry in seeing) for entry in entries]
         for name in dict.fromkeys(request.baselines):
-            if name == BLIND and not request.blind:
+            if name == BLIND and not seeing:
+                self.notes.append("There is no blind baseline, which needs a policy that sees.")
+            elif name == BLIND and not request.blind:
                 entries += [Entry(f"{e.name} (blind)", BLIND, e.entrant, True) for e in seeing if e.team == OURS]
             elif name in BASELINES and name not in [entry.name for entry in entries]:
                 entries.append(Entry(name, name, _entrant(name)))

@@ -197,6 +197,11 @@ def test_results_say_when_a_pilot_brings_other_rates_or_another_airframe():
     assert (summary["policies"][0]["file"], summary["policies"][0]["control_hz"]) == ("mine.py", 10)
 
 
+def test_results_say_when_there_is_no_blind_baseline():
+    schedule = Schedule(Request(["straight"], ["maps/open.xml"], baselines=["blind"]))
+    assert len(schedule.jobs) == 1 and "no blind baseline" in schedule.notes[0]
+
+
 def test_files_named_by_a_shells_star_are_one_group():
     schedule = Schedule(Request(["straight"], ["maps/open.xml", "corridor-easy/0", "maps/wall.xml"]))
     assert [group for group, _ in schedule.jobs[0].maps] == ["maps/*", "maps/*", "corridor-easy/0"]
