@@ -10,8 +10,11 @@ from typing import Any
 
 import numba
 import platformdirs
+from llvmlite.binding import Linkage
 from numba.core import event
 from numba.core.caching import FunctionCache, UserProvidedCacheLocator
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from icarus_mj.paths import ROOT
 
@@ -80,6 +83,27 @@ class Notice(event.Listener):
 event.register("numba:compile", Notice())
 
 
+class _Sealed(JITCodeLibrary):
+    """A kernel that calls only its own copies of its helpers.
+
+    Else it would call the first copies that the process met. Those were optimised apart and round differently, so a
+    run that compiled a kernel and one that loaded it would not agree.
+    """
+
+    def _optimize_final_module(self) -> None:
+        super()._optimize_final_module()
+        for function in self._final_module.functions:
+            if function.linkage in (Linkage.linkonce_odr, Linkage.weak_odr):
+                function.linkage = Linkage.internal
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Sealed(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
 def _cache_folder() -> str:
     return numba.config.CACHE_DIR or platformdirs.user_cache_dir("icarus-mj")
 
@@ -90,7 +114,7 @@ def _cached[Function: Callable[..., Any]](function: Function, parallel: bool) ->
     config.CACHE_DIR = _cache_folder()
     config.CACHE_LOCATOR_CLASSES = f"{__name__}.{Locator.__name__}"
     try:
-        return numba.njit(cache=True, nogil=True, parallel=parallel, **_OPTIONS)(function)
+        return numba.njit(cache=True, nogil=True, parallel=parallel, pipeline_class=_Compiler, **_OPTIONS)(function)
     finally:
         config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users_choice
 

@@ -22,7 +22,7 @@ from randomization.config import (
     Draw,
     Group,
 )
-from randomization.streams import Keys, mix, normal_at, uniform_at
+from randomization.streams import Keys, exact, mix, normal_at, uniform_at
 
 # One row for each number of a group.
 RULE = np.dtype(
@@ -97,7 +97,7 @@ class Sampler:
         draw_rows(rules, self.table, ids, keys, first_keys)
 
 
-@njit(cache=True, fastmath=False)  # or it would take after whichever kernel called it first
+@exact
 def _sample(rule: Any, key: np.uint64, turn: int) -> float:
     stream = mix(key, rule.label)
     first, second = rule["values"][0], rule["values"][1]
@@ -121,7 +121,7 @@ def draw_rows(rules: Any, table: Any, ids: Any, keys: Keys, first_keys: Keys) ->
             table[ids[i], k] = _sample(rules[k], first_keys[i] if rules[k].when == STARTUP else keys[i], 0)
 
 
-@njit(cache=True)
+@exact
 def redraw(rule: Any, value: float, key: np.uint64, steps: int) -> float:
     """A number's `value` after `steps` steps of its episode: drawn again if that is due, which it is not at step 0."""
     if rule.when == INTERVAL and steps > 0 and steps % rule.period == 0:

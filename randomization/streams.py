@@ -6,15 +6,18 @@ step. There is no generator state, so a draw depends on neither batch size, orde
 
 import math
 import zlib
+from functools import partial
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 Keys = NDArray[np.uint64]
+# For kernels' helpers. Without these options, Numba would take them from whichever kernel called one first.
+exact = partial(njit, fastmath=False, forceinline=True, _nrt=False)
 
 
-@njit(cache=True)
+@exact(cache=True)
 def mix(key: np.uint64, counter: int) -> np.uint64:
     """Output `counter` of the SplitMix64 generator (Steele et al. 2014) that starts at `key`."""
     z = np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
@@ -23,13 +26,13 @@ def mix(key: np.uint64, counter: int) -> np.uint64:
     return z ^ (z >> np.uint64(31))
 
 
-@njit(cache=True)
+@exact
 def uniform_at(key: np.uint64, counter: int) -> float:
     """One draw in [0, 1)."""
     return float(mix(key, counter) >> np.uint64(11)) * 2.0**-53
 
 
-@njit(cache=True)
+@exact
 def normal_at(key: np.uint64, counter: int) -> float:
     """One standard normal draw, by Box and Muller's transform."""
     radius = math.sqrt(-2.0 * math.log(1.0 - uniform_at(key, 2 * counter)))
