@@ -1,5 +1,5 @@
 # Each target installs what it needs into .venv, at the versions in requirements.txt.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: train test lint bench samples install

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Keys = NDArray[np.uint64]
 # For kernels' helpers. Without these options, Numba would take them from whichever kernel called one first.
-exact = partial(njit, fastmath=False, forceinline=True, _nrt=False)
+exact = partial(njit, fastmath=False, error_model="numpy", forceinline=True, _nrt=False)
 
 
 @exact(cache=True)
