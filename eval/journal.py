@@ -27,7 +27,7 @@ class Journal:
         for line in self._file if self._end else ():
             try:
                 self._index(json.loads(line if line.endswith(b"\n") else b""), len(line))
-            except (ValueError, LookupError, TypeError):  # cut off by a crash; from there on they are flown again
+            except ValueError, LookupError, TypeError:  # cut off by a crash; from there on they are flown again
                 break
         self._file.truncate(self._end)
         if not self._end:
@@ -62,5 +62,5 @@ def digest_in(path: Path) -> str | None:
     try:
         with path.open("rb") as file:
             return json.loads(file.readline() if path.suffix == ".jsonl" else file.read())["digest"]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None

@@ -40,7 +40,7 @@ class Victim:
     def __init__(self, words: Sequence[str], folder: Path) -> None:
         self.folder, self.last, self._words = folder, folder / "last.pt", [*words, "device=cpu"]
 
-    def start(self, most_bytes: int | None = None) -> "subprocess.Popen[str]":
+    def start(self, most_bytes: int | None = None) -> subprocess.Popen[str]:
         words = ["--resume", str(self.folder)] if self.last.exists() else [*self._words, "--out", str(self.folder)]
         limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (most_bytes, most_bytes)) if most_bytes else None
         command = [sys.executable, "-m", "train.ppo", *words]
@@ -74,7 +74,7 @@ class Victim:
         return "score it with" not in said
 
 
-def _await_training(process: "subprocess.Popen[str]") -> str:
+def _await_training(process: subprocess.Popen[str]) -> str:
     assert process.stdout
     return "".join(itertools.takewhile(lambda line: "steps of imitation" not in line, process.stdout))
 

@@ -116,7 +116,7 @@ def _users(word: str, file: Path, function: str) -> Entrant:
         action = controller({name: rows.clone() for name, rows in obs.items()})
         try:
             return torch.as_tensor(action)
-        except (TypeError, ValueError, RuntimeError):
+        except TypeError, ValueError, RuntimeError:
             raise InputError(f"{word} must return an array of actions, not {type(action).__name__}") from None
 
     return Entrant(word, act, lambda overrides: _config(interface, overrides), file, task.get("name"))

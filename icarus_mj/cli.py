@@ -2,10 +2,10 @@
 
 import argparse
 import math
-import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 from icarus_mj.errors import InputError
@@ -33,8 +33,7 @@ class Parser(argparse.ArgumentParser):
         plain: list[str] = []
         overrides: list[str] = []
         for before, word in zip(["", *words], words, strict=False):
-            # `Path.exists` would raise on a long word.
-            setting = OVERRIDE.match(word) and before not in takes_value and not os.path.exists(word)  # noqa: PTH110
+            setting = OVERRIDE.match(word) and before not in takes_value and not Path(word).exists()
             (overrides if setting else plain).append(word)
         args = self.parse_args(plain)
         if self._settings and overrides:

@@ -167,7 +167,7 @@ def _parse(override: str) -> DictConfig:
     try:
         _screen(value, key[:80], depth=key.count(".") + 1)
         return OmegaConf.from_dotlist([override])
-    except (yaml.YAMLError, OmegaConfBaseException):
+    except yaml.YAMLError, OmegaConfBaseException:
         raise InputError(f"{key}: cannot read the value {value!r}; put text in quotes") from None
 
 

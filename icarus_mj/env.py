@@ -224,7 +224,7 @@ class Env:
         self.worlds.pick_starts(ids, uniform(fork(episodes.keys, "place")))
         self.task.load(ids)
         if self._seen is not self.worlds:
-            self._seen.put(ids, map(elsewhere, episodes.scenes, fork(episodes.keys, "blind")))
+            self._seen.put(ids, map(elsewhere, episodes.scenes, fork(episodes.keys, "blind"), strict=True))
         if self.renderer:
             self.renderer.dress(ids, episodes.keys)
         return episodes

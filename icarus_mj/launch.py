@@ -33,7 +33,7 @@ from icarus_mj.jit import kernel, lean, parallel_kernel, stage
 
 Device = Any  # a torch.device, or its name
 STAND_IN = "cpu:1"  # torch reads this as the CPU
-LAUNCHERS: list["Launcher"] = []
+LAUNCHERS: list[Launcher] = []
 _item: Any = None  # the loops below are templates, whose copies have these two filled in
 _span: Any = None
 

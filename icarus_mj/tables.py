@@ -18,12 +18,12 @@ class Table:
         self.raw, self.dtype, self.shape = raw, dtype, tuple(raw.shape[:-1])
 
     @classmethod
-    def zeros(cls, shape: int | tuple[int, ...], dtype: DTypeLike, device: Device) -> "Table":
+    def zeros(cls, shape: int | tuple[int, ...], dtype: DTypeLike, device: Device) -> Table:
         size = (*np.atleast_1d(shape).tolist(), np.dtype(dtype).itemsize)
         return cls(torch.zeros(size, dtype=torch.uint8, device=device), np.dtype(dtype))
 
     @classmethod
-    def of(cls, array: np.ndarray, device: Device) -> "Table":
+    def of(cls, array: np.ndarray, device: Device) -> Table:
         """A copy of `array`."""
         return cls(upload(np.ascontiguousarray(array)[..., None].view(np.uint8), device), array.dtype)
 

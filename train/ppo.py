@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> None:
                 _train(plan, args.resume or args.out, shlex.join(["python", "-m", "train.ppo", *words]))
 
 
-def _train(plan: "Plan", out: Path | None, command: str) -> None:
+def _train(plan: Plan, out: Path | None, command: str) -> None:
     from icarus_mj import devices, ranks
     from train.start import started
 

@@ -56,7 +56,7 @@ def began_with(folder: Path) -> str | None:
         return None
     try:
         return str(json.loads(file.read_bytes())["sha256"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{file}: damaged, since it gives no sha256") from None
 
 

@@ -63,7 +63,7 @@ class Quadrotor(composer.Robot):
         for kind in ("framepos", "framequat", "framelinvel"):
             root.sensor.add(kind, name=kind, objtype="site", objname=imu)
 
-    def _build_observables(self) -> "QuadrotorObservables":
+    def _build_observables(self) -> QuadrotorObservables:
         return QuadrotorObservables(self)
 
     @property

@@ -89,7 +89,7 @@ def _numbers(values: Any) -> bool:
 AIGP_CAMERA = Calibration(640, 360, [320, 320, 320, 180], tilt_deg=20)
 
 
-def simulated(camera: "CameraConfig") -> Calibration:
+def simulated(camera: CameraConfig) -> Calibration:
     across, down, cx, cy = camera.optics[:4].tolist()
     optics = [1 / across, 1 / down, cx, cy], camera.tilt_deg, camera.lens, camera.distortion
     return Calibration(camera.width, camera.height, *optics, camera.position)
@@ -99,7 +99,7 @@ def load_calibration(path: Path) -> Calibration:
     require_file(path, MAX_FILE_BYTES, "a calibration")
     try:
         return Calibration(**json.loads(path.read_bytes()))
-    except (TypeError, RecursionError):
+    except TypeError, RecursionError:
         keys = "width, height, intrinsics and tilt_deg, and may have lens and distortion"
         raise InputError(f"{path}: a calibration is a JSON object that has {keys}") from None
     except ValueError as error:

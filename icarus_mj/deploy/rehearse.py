@@ -24,12 +24,12 @@ RUNNER = (sys.executable, "-m", "icarus_mj.deploy.fly")
 
 def over_mavlink(
     command: Sequence[str],
-    cfg: "EnvConfig",
-    trials: "Sequence[Trial]",
+    cfg: EnvConfig,
+    trials: Sequence[Trial],
     lock_step: bool = True,
     interface: str = "px4",
     jpeg: int | None = None,
-) -> "Iterator[tuple[Result, str]]":
+) -> Iterator[tuple[Result, str]]:
     """Each trial's result and the runner's last words. `command` starts a runner: a new process for each trial."""
     from icarus_mj.deploy.server import Server
 

@@ -35,7 +35,7 @@ def add_scenario_options(parser: Parser, episodes: int, wind_m_s: float) -> None
     add("--jpeg", type=whole_number(1, 100), metavar="QUALITY", help=f"default: lossless, or {AIGP_JPEG} for aigp")
 
 
-def scenario(args: argparse.Namespace, overrides: list[str]) -> "tuple[EnvConfig, list[Trial]]":
+def scenario(args: argparse.Namespace, overrides: list[str]) -> tuple[EnvConfig, list[Trial]]:
     """The served settings and episodes. It fills in the defaults of `args`."""
     # These take seconds to import, which --help should not wait for.
     from icarus_mj.config import load_config
@@ -59,7 +59,7 @@ def scenario(args: argparse.Namespace, overrides: list[str]) -> "tuple[EnvConfig
     return cfg, trials
 
 
-def steps(server: "Server", lock_step: bool) -> "Iterator[Result | None]":
+def steps(server: Server, lock_step: bool) -> Iterator[Result | None]:
     """Serves for ever, yielding after each step, and also while a client in lock-step is awaited."""
     ticks = clocks.real_time(1 / server.env.cfg.control_hz)
     while True:
@@ -71,7 +71,7 @@ def steps(server: "Server", lock_step: bool) -> "Iterator[Result | None]":
         yield server.step()
 
 
-def fly_arguments(server: "Server", link: Udp, frames: Udp, folder: Path, lock_step: bool) -> list[str]:
+def fly_arguments(server: Server, link: Udp, frames: Udp, folder: Path, lock_step: bool) -> list[str]:
     addresses = ["--link", link.other_end, *(["--camera", frames.other_end] if server.env.cfg.images else [])]
     return [*addresses, *server.runner_options(folder), *["--lock-step"] * lock_step]
 

@@ -40,7 +40,7 @@ class StreamCamera:
                 image = Image.open(io.BytesIO(data), formats=("JPEG", "PNG"))
                 require_size(image.size, self._size)  # before any work is spent on it
                 picture = np.asarray(image.convert("RGB"))
-            except (OSError, SyntaxError, Image.DecompressionBombError):
+            except OSError, SyntaxError, Image.DecompressionBombError:
                 continue
             self._shown = number
             return picture

@@ -23,10 +23,10 @@ class Box(NamedTuple):
     def region(self) -> tuple[slice, slice]:
         return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
 
-    def columns(self, weights: list[float], gap: int = GAP) -> list["Box"]:
+    def columns(self, weights: list[float], gap: int = GAP) -> list[Box]:
         return [self._replace(left=self.left + at, width=size) for at, size in _divided(self.width, weights, gap)]
 
-    def rows(self, weights: list[float], gap: int = GAP) -> list["Box"]:
+    def rows(self, weights: list[float], gap: int = GAP) -> list[Box]:
         return [self._replace(top=self.top + at, height=size) for at, size in _divided(self.height, weights, gap)]
 
 

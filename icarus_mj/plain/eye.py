@@ -58,7 +58,7 @@ class Lens:
             column, row = (errors["center"] * [camera.width, camera.height] + [column + 0.5, row + 0.5]).T
             sides = [-column * across, (camera.width - column) * across, (row - camera.height) * down, row * down]
             windows = np.array(sides).T / errors["focal"].reshape(-1, 1)
-        return list(map(Eye, places, (body * mount).as_matrix(), windows.tolist()))
+        return list(map(Eye, places, (body * mount).as_matrix(), windows.tolist(), strict=True))
 
     def image(self, flat: NDArray[np.uint8]) -> NDArray[np.uint8]:
         if not self.bent:

@@ -88,7 +88,7 @@ class ResNet(nn.Module):
             first, frames = weights["conv1.weight"], self.conv1.in_channels // self._colours
             weights["conv1.weight"] = first.unflatten(1, (self._colours, -1)).sum(2).repeat(1, frames, 1, 1) / frames
             self.load_state_dict(weights)
-        except (KeyError, RuntimeError):
+        except KeyError, RuntimeError:
             raise InputError(f"policy.weights: {name} is not a ResNet-{self.depth} of timm or torchvision") from None
 
 

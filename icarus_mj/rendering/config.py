@@ -41,7 +41,7 @@ class CameraConfig:
         """Whether a flipped image is, near enough, what it would see in the mirrored world."""
         return bool(abs(self.optics[2] - (self.width - 1) / 2) <= 0.01 * self.width and abs(self.position[1]) <= 0.02)
 
-    def finer(self, times: int) -> "CameraConfig":
+    def finer(self, times: int) -> CameraConfig:
         """The same view, with so many pixels across each of this one's."""
         shifts = (0.0, 0.0, (times - 1) / 2, (times - 1) / 2)  # the centre is counted from the first pixel's middle
         intrinsics = [times * value + shift for value, shift in zip(self.intrinsics, shifts, strict=False)]

@@ -30,7 +30,7 @@ class Gate(NamedTuple):
     depth_m: float = 0.1
     on_post: bool = False
 
-    def reversed(self) -> "Gate":
+    def reversed(self) -> Gate:
         return self._replace(axes=self.axes * [[-1], [-1], [1]])
 
 

@@ -87,7 +87,7 @@ def scene_from_model(model: mujoco.MjModel, name: str) -> Scene:
 
 def time_to_fly(way: NDArray[np.float64]) -> float:
     """The time limit of a map that states none, whose start and goal or gates are `way` (K, 3)."""
-    return max(MIN_TIME_LIMIT_S, sum(map(math.dist, way[:-1], way[1:])) / TIME_LIMIT_SPEED)
+    return max(MIN_TIME_LIMIT_S, sum(map(math.dist, way[:-1], way[1:], strict=True)) / TIME_LIMIT_SPEED)
 
 
 def _refuse_unsupported(model: mujoco.MjModel) -> None:

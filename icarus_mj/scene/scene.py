@@ -86,7 +86,7 @@ class Shapes(NamedTuple):
     patches: NDArray[np.void]  # PATCH
     keys: NDArray[np.float32]
 
-    def joined(self, other: "Shapes") -> "Shapes":
+    def joined(self, other: Shapes) -> Shapes:
         """With the parts of another scene, which is at rest, after its own."""
         parts = np.concatenate([self.parts, other.parts], dtype=GEOM)
         parts["index"][len(self.parts) :] += len(self.patches)

@@ -35,14 +35,14 @@ class Node:
     file: Path
 
     @classmethod
-    def read(cls, file: Path) -> "Node":
+    def read(cls, file: Path) -> Node:
         try:
             node = yaml.compose(read_text(file), yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:
             raise InputError(
                 f"{file}, line {error.problem_mark and error.problem_mark.line + 1}: {error.problem}"
             ) from None
-        except (yaml.YAMLError, RecursionError):
+        except yaml.YAMLError, RecursionError:
             raise InputError(f"{file}: it is not YAML text") from None
         if node is None:
             raise InputError(f"{file}: it is empty")
@@ -57,7 +57,7 @@ class Node:
         return [str(name.value) for name, _ in self._pairs]
 
     @property
-    def items(self) -> list["Node"]:
+    def items(self) -> list[Node]:
         """Of a list. Anything else is its own only item."""
         return (
             [Node(item, self.file) for item in self.node.value] if isinstance(self.node, yaml.SequenceNode) else [self]
@@ -73,7 +73,7 @@ class Node:
     def _pairs(self) -> list[tuple[yaml.Node, yaml.Node]]:
         return self.node.value if isinstance(self.node, yaml.MappingNode) else []
 
-    def __getitem__(self, key: str) -> "Node":
+    def __getitem__(self, key: str) -> Node:
         found = [Node(value, self.file) for name, value in self._pairs if name.value == key]
         if len(found) != 1:
             raise InputError(f"{found[1].where}: {key} is given twice" if found else f"{self.where}: {key} is missing")

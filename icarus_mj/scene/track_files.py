@@ -72,7 +72,7 @@ def _togt(root: Node) -> Scene:
         raise InputError(f"{root['orders'].where}: orders names no gate")
     start, places = np.array(first["pos"].numbers(3)), np.array([entry["position"].numbers(3) for entry in entries])
     end = root["endState"]["pos"].numbers(3) if "endState" in root.names else places[-1]
-    gates = list(map(_togt_gate, entries, places, legs(start, places, end)))
+    gates = list(map(_togt_gate, entries, places, legs(start, places, end), strict=True))
     x, y, _ = _quaternion(first["rot"]).apply([1, 0, 0]) if "rot" in first.names else places[0] - start
     return build_course(str(root.file), start, math.atan2(y, x), in_flying_order(start, gates, end))
 

@@ -76,7 +76,7 @@ class Worlds:
         return len(self.time_s)
 
     @classmethod
-    def of(cls, scenes: Sequence[Scene], device: Device = "cpu") -> "Worlds":
+    def of(cls, scenes: Sequence[Scene], device: Device = "cpu") -> Worlds:
         worlds = cls(len(scenes), device)
         worlds.put(range(len(scenes)), scenes)
         return worlds

@@ -45,7 +45,7 @@ class Practice:
     def check(self) -> None:
         for name in ("bounds_m", "starts_m"):
             box = getattr(self, name)
-            if box and not ([*map(len, box)] == [3, 3] and all(map(operator.le, *box))):
+            if box and not ([*map(len, box)] == [3, 3] and all(map(operator.le, *box, strict=True))):
                 raise ValueError(f"{name} must be [[x, y, z], [x, y, z]], the lowest corner first, not {box}")
 
 

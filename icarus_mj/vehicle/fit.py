@@ -74,7 +74,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             print(f"wrote {args.out}")
 
 
-def _print_changes(before: "Model", after: "Model") -> None:
+def _print_changes(before: Model, after: Model) -> None:
     def show(values: object) -> str:
         return ", ".join(f"{value:.3g}" for value in np.ravel(np.array(values)))
 
