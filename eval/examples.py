@@ -112,5 +112,5 @@ def _mesh(grid: Grid, repeat_m: float) -> Mesh:
     normals /= np.linalg.norm(normals, axis=2, keepdims=True).clip(1e-12)
     steps = [np.linalg.norm(np.diff(grid, axis=axis), axis=2).mean() for axis in (0, 1)]
     uv = np.indices((rows, columns)).reshape(2, -1).T * steps * [1, -1] / repeat_m
-    vertices, normals, uv = (a.reshape(rows * columns, -1).astype(np.float32) for a in (grid, normals, uv))
-    return Mesh(vertices, faces.astype(np.int32), normals[faces], uv[faces])
+    vertices, *others = (a.reshape(rows * columns, -1).astype(np.float32) for a in (grid, normals, uv))
+    return Mesh(vertices, faces.astype(np.int32), *(each[faces] for each in others))

@@ -123,7 +123,7 @@ class Fit:
         columns, rows = (np.rint(each) for each in real.project(rays))
         shown = np.isfinite(rays).all(-1)
         seen = (columns >= 0) & (columns < real.width) & (rows >= 0) & (rows < real.height)
-        self.coverage = float(seen.sum() / max(shown.sum(), 1))
+        self.coverage = int(seen.sum()) / max(int(shown.sum()), 1)
         places = rows.clip(0, real.height - 1) * real.width + columns.clip(0, real.width - 1)
         self._places = np.nan_to_num(places).astype(np.intp)
         self._scale = np.isfinite(places).all(0)[..., None] / samples**2
