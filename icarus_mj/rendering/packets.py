@@ -8,6 +8,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from icarus_mj.jit import lean, stage
+from icarus_mj.rendering.lanes import equal_bits
 from icarus_mj.rendering.rays import box_entry, inverse_of, meets_box
 from icarus_mj.rendering.scratch import PIXELS, at
 from icarus_mj.scalars import INF, Array, Int, Real, Vec, lesser, minus, put, vec
@@ -15,7 +16,7 @@ from icarus_mj.scene.tree import WIDTH, push_sorted
 
 DENSE_NODES, FEW_RAYS, HALF_TILE = 16, 8, PIXELS // 2
 U32, U64 = np.uint32, np.uint64
-ALL, _BITS = ~U64(0), U32(1) << np.arange(HALF_TILE, dtype=U32)
+ALL, _CHILDREN, _BITS = ~U64(0), U64(2**WIDTH - 1), U32(1) << np.arange(HALF_TILE, dtype=U32)
 
 
 @lean
@@ -108,11 +109,9 @@ def _open(tile: Array, nodes: Array, index: int, rays: np.uint64, farthest: Real
             for i in range(WIDTH):
                 low, high = _box(node, i, origin, pad)
                 tile.lane[i] = lesser(box_entry(low, high, inverse, inverse, near, limit), tile.lane[i])
-    met, bottom, size = np.uint32(0), tile.size, tile.size
-    for i in range(WIDTH):
-        met = np.uint32(met | np.uint32(tile.lane[i] < INF) << i)
+    met, bottom, size = equal_bits(tile.lane, INF) ^ _CHILDREN, tile.size, tile.size
     while met:
-        slot, met = trailing_zeros(met), np.uint32(met & (met - 1))
-        push_sorted(tile.item, tile.rank, bottom if tile.sorts else size, size, index * WIDTH + slot, tile.lane[slot])
+        slot, met = take(met)
+        push_sorted(tile.item, tile.rank, bottom if tile.sorts else size, size, index * WIDTH + np.int64(slot), tile.lane[slot])
         size += 1
     tile.size = size

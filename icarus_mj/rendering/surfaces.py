@@ -4,6 +4,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from icarus_mj.jit import lean, stage
+from icarus_mj.rendering.lanes import equal_bits
 from icarus_mj.rendering.mapping import cube_place, flat_place, level_side, level_start
 from icarus_mj.rendering.packets import few, take
 from icarus_mj.rendering.rays import normal
@@ -42,10 +43,10 @@ def note_surfaces(tile: Array, seen: Array, shapes: Array, wardrobe: Array, phot
     """Also leaves each pixel's geom in `tile.pixel`."""
     for i in range(PIXELS):
         tile.pixel[i], tile.texel[i], tile.side[i] = -1, 0, ONE
-    left = ~_showing(tile, -1)
+    left = ~equal_bits(tile.part, -1)
     while left:
         g = tile.part[trailing_zeros(left)]
-        pixels = _showing(tile, g)
+        pixels = equal_bits(tile.part, g)
         left &= ~pixels
         note_part(tile, seen[recall(tile, seen, g, shapes, wardrobe, photo)], shapes, pixels, photo)
 
@@ -72,14 +73,6 @@ def note_part(tile: Array, entry: Array, shapes: Array, pixels: np.uint64, photo
             _cube(tile, entry, photo)
         else:
             _flat(tile, entry, False, photo)
-
-
-@lean
-def _showing(tile: Array, g: int) -> np.uint64:
-    pixels = U64(0)
-    for i in range(PIXELS):
-        pixels |= U64(tile.part[i] == I32(g)) << U64(i)
-    return pixels
 
 
 @lean

@@ -5,16 +5,17 @@ from numba import prange
 
 from icarus_mj.jit import lean, parallel_kernel, stage
 from icarus_mj.rendering.fast import shade_fast
+from icarus_mj.rendering.lanes import copy_run, fetch_ahead
 from icarus_mj.rendering.mounting import mount
 from icarus_mj.rendering.photo import shade_photo
 from icarus_mj.rendering.scratch import SIDE
 from icarus_mj.rendering.surfaces import note_surfaces
 from icarus_mj.rendering.visibility import aim, trace
-from icarus_mj.scalars import Array
+from icarus_mj.scalars import I32, Array
 from icarus_mj.scene.worlds import rows_of
 
 BLOCK = 64  # tiles
-U64 = np.uint64
+U32 = np.uint32
 # `tables` are `Worlds.tables`, `dress` is `Wardrobe.tables`, `rig` holds the views, the camera and each world's
 # draws of it, and `work` comes from `scratch`. `out` holds the colours, the depth and the segmentation, which
 # may be empty.
@@ -39,14 +40,14 @@ def draw_photo(tables: Array, dress: Array, rig: Array, work: Array, out: Array)
 @stage
 def _draw_fast(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, job: int, out: Array) -> None:
     n, w, first, last = _begin(rig, tile, job)
-    shapes, wardrobe, rgb = rows_of(tables, w), wardrobe_of(dress, w), out[0][n]
+    shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
     for t in range(first, last):
-        top, left, rows, width = _see(tile, seen, shapes, wardrobe, False, n, t, out)
+        top, left, rows, width = place = _place(t, height, across)
+        start = (n * height + top) * across + left
+        _expect(out[0], 3 * start, 3 * across, 3)
+        _see(tile, seen, shapes, wardrobe, False, start, place, out)
         shade_fast(tile, dress[3][w], dress[4][w], dress[5])
-        if width == SIDE:  # a literal width unrolls
-            _store_bytes(tile, rgb, top, left, rows, SIDE)
-        else:
-            _store_bytes(tile, rgb, top, left, rows, width)
+        _store(tile.pixel, out[0], 3 * start, 3 * across, rows, width, 3)
 
 
 @stage
@@ -55,9 +56,11 @@ def _draw_photo(tables: Array, dress: Array, rig: Array, tile: Array, seen: Arra
     shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
     light = out[0][n, (out[0].shape[1] - height * across) // 2 :]
     for t in range(first, last):
-        top, left, rows, width = _see(tile, seen, shapes, wardrobe, True, n, t, out)
+        top, left, rows, width = place = _place(t, height, across)
+        _expect(light, top * across + left, across, 1)
+        _see(tile, seen, shapes, wardrobe, True, (n * height + top) * across + left, place, out)
         shade_photo(tile, shapes, wardrobe[0], dress[3][w], dress[4][w], dress[5])
-        _store(tile.pixel, light, top * across + left, across, rows, width)
+        _store(tile.pixel, light, top * across + left, across, rows, width, 1)
 
 
 @lean
@@ -85,37 +88,45 @@ def wardrobe_of(dress: Array, world: int) -> tuple[Array, Array]:
 
 
 @lean
-def _see(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool, n: int, t: int, out: Array) -> Array:
-    """Finds what a tile shows, and stores its depth and segmentation. Returns its place and size in the image."""
-    height, across = out[1].shape[1:]
-    top, left = t // tiles_along(across) * SIDE, t % tiles_along(across) * SIDE
-    rows, width, start = min(SIDE, height - top), min(SIDE, across - left), (n * height + top) * across + left
+def _place(t: int, height: int, across: int) -> tuple[int, int, int, int]:
+    """A tile's top row and left column, and how many of its rows and columns lie in the image."""
+    band, along = divmod(U32(t), U32(tiles_along(across)))
+    top, left = np.int64(band) * SIDE, np.int64(along) * SIDE
+    return top, left, min(SIDE, height - top), min(SIDE, across - left)
+
+
+@lean
+def _see(
+    tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool, start: int, place: Array, out: Array
+) -> None:
+    """Finds what a tile shows, and stores its depth and segmentation from pixel `start` on."""
+    (top, left, rows, width), across = place, out[1].shape[2]
+    _expect(out[1], start, across, 1)
+    if len(out[2]):
+        _expect(out[2], start, across, 1)
     aim(tile, top, left)
     trace(tile, seen, shapes, wardrobe, photo)
     note_surfaces(tile, seen, shapes, wardrobe, photo)
-    _store(tile.depth, out[1].flat, start, across, rows, width)
+    _store(tile.depth, out[1], start, across, rows, width, 1)
     if len(out[2]):
-        _store(tile.pixel, out[2].flat, start, across, rows, width)
-    return top, left, rows, width
+        _store(tile.pixel, out[2], start, across, rows, width, 1)
 
 
 @lean
-def _store(values: Array, image: Array, start: int, stride: int, rows: int, width: int) -> None:
+def _expect(image: Array, start: int, stride: int, channels: int) -> None:
+    """Stores leave in order, so one that waited for the image's memory would hold up all of the next tile's."""
+    for r in range(SIDE):
+        fetch_ahead(image, start + r * stride + 2 * SIDE * channels - 1)
+
+
+@lean
+def _store(values: Array, image: Array, start: int, stride: int, rows: int, width: int, channels: int) -> None:
+    """With three `channels`, the values are packed colours."""
     for r in range(rows):
         if width == SIDE:
-            row = values[r * SIDE : r * SIDE + SIDE]
-            loaded = row[0], row[1], row[2], row[3], row[4], row[5], row[6], row[7]  # first, so that it is one move
-            for c in range(SIDE):
-                image[U64(start + r * stride) + U64(c)] = loaded[c]
+            copy_run(values, r * SIDE, image, start + r * stride)
         else:
             for c in range(width):
-                image[U64(start + r * stride + c)] = values[r * SIDE + c]
-
-
-@lean
-def _store_bytes(tile: Array, rgb: Array, top: int, left: int, rows: int, width: int) -> None:
-    for r in range(rows):
-        y = U64(top + r)  # unsigned indices skip the check for negative ones
-        for c in range(width):
-            x, word = U64(left + c), tile.pixel[r * SIDE + c]
-            rgb[y, x, 0], rgb[y, x, 1], rgb[y, x, 2] = word & 255, (word >> 8) & 255, (word >> 16) & 255
+                for k in range(channels):
+                    value = values[r * SIDE + c]
+                    image.flat[start + r * stride + c * channels + k] = value if channels == 1 else I32(value) >> 8 * k & 255
