@@ -144,8 +144,7 @@ def flown(env, steps=24):
     return {name: np.concatenate(arrays).astype(float) for name, arrays in found.items()}
 
 
-# Without sun: at 16×16, the edges of its patches indoors lie up to two pixels apart.
-@pytest.mark.parametrize("settings", [("quality=fast",), ("physics=batch", "looks.sun=[0,0]"), RACE, TOLD])
+@pytest.mark.parametrize("settings", [("quality=fast",), ("physics=batch",), RACE, TOLD])
 def test_a_gpu_gives_the_cpus_episodes(settings, on_gpu):
     expected = flown(make(*settings, "device=cpu"))
     with on_gpu():

@@ -25,11 +25,12 @@ from icarus_mj.scalars import (
 from icarus_mj.scene.geoms import BOX, CAPSULE, CYLINDER, TRIANGLE, rough_distance
 
 REACH_M = F32(0.55)  # of ambient occlusion
+Span = tuple[Real, Real]
 
 
 @scalar
-def covered(kind: int, half: Vec, p: Vec, lamp: Vec, radius: Real, blur: Real) -> Real:
-    """The share of a lamp of `radius` that is hidden from `p`, with edges at least `blur` soft.
+def covered(kind: int, half: Vec, p: Vec, lamp: Vec, radius: Real, blur: Span) -> Real:
+    """The share of a lamp of `radius` that is hidden from `p`. `blur` bounds how soft the edges are.
 
     It measures how far the line to the lamp passes from the geom's outline, against the width of the beam there.
     """
@@ -45,7 +46,7 @@ def covered(kind: int, half: Vec, p: Vec, lamp: Vec, radius: Real, blur: Real) -
             first, second = (-half[2] - p[2]) * inverse, (half[2] - p[2]) * inverse
             t = saturate(clamp(t, lesser(first, second), greater(first, second)))
             x, y, z = along(p, ray, t)
-            cover = _band(np.sqrt(x * x + y * y), half[0], greater(t * radius, blur))
+            cover = _band(np.sqrt(x * x + y * y), half[0], clamp(t * radius, blur[0], blur[1]))
             return cover if (abs(z) < half[2] + F32(1e-3)) & (t > ZERO) else ZERO
         level = clamp(p[2] + saturate(t) * ray[2], half[0] - half[2], half[2] - half[0])
         p, half = (p[0], p[1], p[2] - level), (half[0], half[0], half[0])
@@ -57,7 +58,7 @@ def covered(kind: int, half: Vec, p: Vec, lamp: Vec, radius: Real, blur: Real) -
         return saturate(F32(0.5) + F32(8) * (F32(0.5) * (ONE - off * off) - leafy(along(p, ray, t)))) * _band(
             off, ONE, F32(0.05)
         )
-    return _band(off * size, size, greater(t * radius, blur)) if t > ZERO else ZERO
+    return _band(off * size, size, clamp(t * radius, blur[0], blur[1])) if t > ZERO else ZERO
 
 
 @scalar
@@ -71,12 +72,12 @@ def crowded(kind: int, half: Vec, probe: Vec) -> Real:
 
 
 @scalar
-def _box_cover(half: Vec, p: Vec, lamp: Vec, ray: Vec, radius: Real, blur: Real) -> Real:
+def _box_cover(half: Vec, p: Vec, lamp: Vec, ray: Vec, radius: Real, blur: Span) -> Real:
     """By separating axes: the box's own three, and the three across both it and the line."""
     apart = _beside(half[0], p[0], lamp[0]) | _beside(half[1], p[1], lamp[1]) | _beside(half[2], p[2], lamp[2])
     x, y, z = abs(ray[0]) + F32(1e-6), abs(ray[1]) + F32(1e-6), abs(ray[2]) + F32(1e-6)
     t = greater((abs(p[0]) - half[0]) / x, greater((abs(p[1]) - half[1]) / y, (abs(p[2]) - half[2]) / z))
-    beam = greater(saturate(t) * radius, blur)
+    beam = clamp(saturate(t) * radius, blur[0], blur[1])
     first = _band(abs(p[1] * ray[2] - p[2] * ray[1]), half[1] * z + half[2] * y, beam * _length(y, z))
     second = _band(abs(p[2] * ray[0] - p[0] * ray[2]), half[2] * x + half[0] * z, beam * _length(x, z))
     third = _band(abs(p[0] * ray[1] - p[1] * ray[0]), half[0] * y + half[1] * x, beam * _length(x, y))

@@ -19,7 +19,6 @@ from icarus_mj.scalars import (
     Real,
     Vec,
     along,
-    clamp,
     columns,
     dot,
     greater,
@@ -145,7 +144,8 @@ def _cover(tile: Array, kind: int, part: Array, beam: Array) -> bool:
     g, centre, source, radius, pad = beam
     half, axes, pixel, lit = vec(part.half), columns(part.rot), F32(0.6) * tile.optics[1], I32(0)
     for i in range(PIXELS):
-        blur = clamp(pixel * tile.depth[i], F32(1e-3), pad)  # a pixel's width, so that edges do not alias
+        # At least a pixel's width, or edges would alias. At most the pad, or they would end where the walk does.
+        blur = greater(pixel * tile.depth[i], F32(1e-3)), pad
         hidden = covered(kind, half, into(axes, minus(at(tile.point, i), centre)), source, radius, blur)
         # Shares add, or light would leak through the seam between two geoms.
         tile.cover[i] = cover = tile.cover[i] + (ZERO if tile.part[i] == I32(g) else hidden)
@@ -160,7 +160,7 @@ def _cover_few(tile: Array, part: Array, beam: Array) -> None:
     while rays:
         i, rays = take(rays)
         point = into(axes, minus(at(tile.point, i), beam[1]))
-        if tile.part[i] != beam[0] and covered(TRIANGLE, vec(part.half), point, beam[2], ZERO, ZERO):
+        if tile.part[i] != beam[0] and covered(TRIANGLE, vec(part.half), point, beam[2], ZERO, (ZERO, ZERO)):
             tile.cover[i], tile.limit[i] = ONE, -ONE
 
 
