@@ -8,6 +8,7 @@ from numba import prange
 
 from icarus_mj.jit import lean, parallel_kernel, stage
 from icarus_mj.rendering.camera import as_lens, bent_ray, plain_ray
+from icarus_mj.rendering.instructions import claim
 from icarus_mj.rendering.mounting import mount
 from icarus_mj.rendering.scratch import PIXELS, at, set_at
 from icarus_mj.rendering.sensor import (
@@ -61,41 +62,26 @@ def develop_views(
     views: Array, camera: Array, draws: Array, meter: bool, tiles: Array, light: Array, rgb: Array, depth: Array
 ) -> None:
     """`light` (N, margin + H × W + margin) holds packed radiance, `rgb` is (N, H × W × 3) and `depth` (N, H × W)."""
-    batches, threads = (depth.shape[1] + BATCH - 1) // BATCH, len(tiles)
-    for thread in prange(threads):
-        for job in range(np.int64(thread), len(views) * batches, threads):
-            n = job // batches
-            _develop(
-                tiles[thread],
-                views[n],
-                camera[0],
-                draws[views[n].world],
-                meter,
-                job % batches,
-                light[n],
-                rgb[n],
-                depth[n],
-            )
+    taken = np.zeros(1, np.int64)
+    for thread in prange(len(tiles)):
+        _develop(tiles[thread], taken, views, camera[0], draws, meter, light, rgb, depth)
 
 
 @stage
-def _develop(
-    tile: Array,
-    view: Array,
-    camera: Array,
-    draw: Array,
-    meter: bool,
-    batch: int,
-    light: Array,
-    rgb: Array,
-    depth: Array,
-) -> None:
-    mount(tile, view, camera, draw)
-    motion, (gain, white) = motion_of(tile, view), exposure_of(draw, meter, light, len(depth))
-    for first in range(batch * BATCH, min((batch + 1) * BATCH, len(depth)), PIXELS):
-        longest = place_taps(tile, camera, draw, motion, first, light, depth)
-        take_taps(tile, camera, light[(len(light) - len(depth)) // 2 :], longest, white)
-        store_run(tile, draw, gain, view.seed, first, rgb, depth)
+def _develop(tile: Array, taken: Array, views: Array, camera: Array, draws: Array, meter: bool, *images: Array) -> None:
+    count = images[2].shape[1]
+    batches = (count + BATCH - 1) // BATCH
+    job = claim(taken)
+    while job < len(views) * batches:
+        n, batch = divmod(job, batches)
+        view, draw, light, rgb, depth = views[n], draws[views[n].world], images[0][n], images[1][n], images[2][n]
+        mount(tile, view, camera, draw)
+        motion, (gain, white) = motion_of(tile, view), exposure_of(draw, meter, light, count)
+        for first in range(batch * BATCH, min((batch + 1) * BATCH, count), PIXELS):
+            longest = place_taps(tile, camera, draw, motion, first, light, depth)
+            take_taps(tile, camera, light[(len(light) - count) // 2 :], longest, white)
+            store_run(tile, draw, gain, view.seed, first, rgb, depth)
+        job = claim(taken)
 
 
 @lean

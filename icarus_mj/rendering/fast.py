@@ -6,37 +6,48 @@ from icarus_mj.jit import lean, stage
 from icarus_mj.rendering.mapping import nearest_texel
 from icarus_mj.rendering.scratch import PIXELS, at, set_at
 from icarus_mj.rendering.shading import lamp_strength, plain_pixel
-from icarus_mj.scalars import I32, ONE, TINY, ZERO, Array, Real, Vec, along, dot, greater, minus, norm, scaled, vec
+from icarus_mj.scalars import I32, ONE, TINY, ZERO, Array, Real, Vec, along, dot, greater, minus, vec
 
 
 @stage
 def shade_fast(tile: Array, lighting: Array, lights: Array, texels: Array) -> None:
     """Leaves packed colours in `tile.pixel`."""
+    for i in range(PIXELS):
+        tile.texel[i] += nearest_texel(tile.side[i], tile.u[i], tile.v[i])
     ambient, head, forward = vec(lighting.ambient), vec(lighting.headlight), at(tile.axes, 0)
     for i in range(PIXELS):
         set_at(tile.color, i, along(ambient, head, greater(-dot(forward, at(tile.normal, i)), ZERO)))
-        tile.texel[i] += nearest_texel(tile.side[i], tile.u[i], tile.v[i])
     for k in range(lighting.count):
         light = lights[k]
         color, axis = vec(light.color), vec(light.dir)
         if light.directional:
             for i in range(PIXELS):
                 _add_light(tile, i, color, -dot(axis, at(tile.normal, i)))
+        elif light.exponent == 0 or light.exponent == 1:  # these need no power
+            _add_lamp(tile, light, True)
         else:
-            lamp, fade = minus(vec(light.pos), vec(tile.eye)), vec(light.attenuation)
-            cone = (light.cos_cutoff, light.exponent)
-            for i in range(PIXELS):
-                offset = along(lamp, at(tile.ray, i), -tile.depth[i])
-                distance = norm(offset) + TINY
-                to_lamp = scaled(offset, ONE / distance)
-                strength = lamp_strength(to_lamp, distance, axis, cone, fade, False)
-                _add_light(tile, i, color, dot(to_lamp, at(tile.normal, i)) * strength)
+            _add_lamp(tile, light, False)
     for i in range(PIXELS):
         tile.pixel[i] = I32(texels[np.uint32(tile.texel[i])])
     sky = lighting.sky
     for i in range(PIXELS):
         lit = plain_pixel(tile.pixel[i], tile.tint[i], at(tile.color, i))
         tile.pixel[i] = lit if tile.part[i] >= 0 else (sky if tile.lands[i] > ZERO else 0)
+
+
+@lean
+def _add_lamp(tile: Array, light: Array, whole: bool) -> None:
+    """In two loops, since a processor overlaps the turns of a short one, and waits on the divisions of a long one."""
+    lamp, axis, color = minus(vec(light.pos), vec(tile.eye)), vec(light.dir), vec(light.color)
+    cone, fade = (light.cos_cutoff, light.exponent), vec(light.attenuation)
+    for i in range(PIXELS):
+        offset = along(lamp, at(tile.ray, i), -tile.depth[i])
+        square = dot(offset, offset) + TINY
+        nearness = ONE / np.sqrt(square)
+        tile.limit[i], tile.cover[i] = square * nearness, -dot(offset, axis) * nearness
+        tile.share[i] = dot(offset, at(tile.normal, i)) * nearness
+    for i in range(PIXELS):
+        _add_light(tile, i, color, tile.share[i] * lamp_strength(tile.cover[i], tile.limit[i], cone, fade, whole))
 
 
 @lean

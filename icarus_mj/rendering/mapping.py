@@ -64,7 +64,7 @@ def level_start(side: Real) -> Int:
 
 @scalar
 def nearest_texel(side: Real, u: Real, v: Real) -> Int:
-    return I32(np.floor(_wrapped(v, side)) * side + np.floor(_wrapped(u, side)))
+    return I32(I32(np.floor(_wrapped(v, side)) * side) + I32(_wrapped(u, side)))
 
 
 @scalar

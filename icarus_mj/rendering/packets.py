@@ -8,7 +8,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from icarus_mj.jit import lean, stage
-from icarus_mj.rendering.lanes import equal_bits
+from icarus_mj.rendering.instructions import equal_bits
 from icarus_mj.rendering.rays import box_entry, inverse_of, meets_box
 from icarus_mj.rendering.scratch import PIXELS, at
 from icarus_mj.scalars import INF, Array, Int, Real, Vec, lesser, minus, put, vec
@@ -112,6 +112,8 @@ def _open(tile: Array, nodes: Array, index: int, rays: np.uint64, farthest: Real
     met, bottom, size = equal_bits(tile.lane, INF) ^ _CHILDREN, tile.size, tile.size
     while met:
         slot, met = take(met)
-        push_sorted(tile.item, tile.rank, bottom if tile.sorts else size, size, index * WIDTH + np.int64(slot), tile.lane[slot])
+        push_sorted(
+            tile.item, tile.rank, bottom if tile.sorts else size, size, index * WIDTH + np.int64(slot), tile.lane[slot]
+        )
         size += 1
     tile.size = size

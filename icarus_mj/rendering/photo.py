@@ -217,13 +217,17 @@ def _face_lamp(tile: Array, light: Array, back: Vec, whole: bool) -> bool:
     for i in range(PIXELS):
         offset = minus(lamp, at(tile.point, i))
         square = dot(offset, offset) + TINY
-        nearness, window = ONE / np.sqrt(square), saturate(ONE - square * falloff)
-        to_lamp, distance, window = scaled(offset, nearness), square * nearness, window * window
-        facing = dot(to_lamp, at(tile.normal, i))
-        lit = I32(
-            lit | _face(tile, i, window * lamp_strength(to_lamp, distance, axis, cone, fade, whole), facing, nearness)
+        tile.nearness[i] = nearness = ONE / np.sqrt(square)
+        tile.limit[i], tile.cover[i] = square * nearness, -dot(offset, axis) * nearness
+        tile.share[i] = dot(offset, at(tile.normal, i)) * nearness
+    for i in range(PIXELS):
+        distance, facing = tile.limit[i], tile.share[i]
+        window = saturate(ONE - distance * distance * falloff)
+        window, strength = window * window, lamp_strength(tile.cover[i], distance, cone, fade, whole)
+        lit = I32(lit | _face(tile, i, window * strength, facing, tile.nearness[i]))
+        returned = (
+            window * (F32(0.72) + F32(0.28) * facing) / (softened + distance * (fade[1] + HALF * distance * fade[2]))
         )
-        returned = window * (F32(0.72) + F32(0.28) * facing) / (softened + distance * fade[1] + HALF * square * fade[2])
         set_at(tile.fill, i, along(at(tile.fill, i), back, returned))
     return lit != 0
 

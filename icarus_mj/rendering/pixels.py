@@ -14,7 +14,7 @@ from icarus_mj.rendering.mounting import VIEW, mount
 from icarus_mj.rendering.photo import shade_photo
 from icarus_mj.rendering.rays import hit
 from icarus_mj.rendering.scratch import MOUNTED, PIXEL, PIXELS, SEEN, SIDE, at, set_at
-from icarus_mj.rendering.surfaces import note_part
+from icarus_mj.rendering.surfaces import choose_levels, note_part
 from icarus_mj.rendering.tiles import tiles_along, wardrobe_of
 from icarus_mj.rendering.visibility import aim, drawn_kind, eye_in, notice, surface_of
 from icarus_mj.scalars import INF, ONE, ZERO, Array, Int, columns, into, put, vec
@@ -34,7 +34,7 @@ SHOT = np.dtype(
 )
 U64 = np.uint64
 _aim, _notice, _note_part, _shade_fast, _shade_photo = map(lone, (aim, notice, note_part, shade_fast, shade_photo))
-_place_taps, _take_taps, _store_run = map(lone, (place_taps, take_taps, store_run))
+_choose_levels, _place_taps, _take_taps, _store_run = map(lone, (choose_levels, place_taps, take_taps, store_run))
 
 
 @per_item()
@@ -143,6 +143,7 @@ def _see(tile: Array, shot: Array, shapes: Array, wardrobe: Array, photo: bool, 
         entry = local(SEEN)
         _notice(entry, tile, nearest, shapes, wardrobe, photo)
         _note_part(tile, entry, shapes, U64(1), photo)
+        _choose_levels(tile, photo)
     if len(out[2]):
         out[2][place] = tile.pixel[0]
 

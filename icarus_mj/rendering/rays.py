@@ -158,8 +158,9 @@ def _slab(half: Real, origin: Real, ray: Real) -> tuple[Real, Real]:
 @scalar
 def _wide_slab(low: Real, high: Real, slowest: Real, fastest: Real) -> tuple[Real, Real]:
     first, second = low * fastest, high * slowest
-    enter = greater(first if fastest > ZERO else -INF, second if slowest < ZERO else -INF)
-    return enter, lesser(INF if fastest > ZERO else first, INF if slowest < ZERO else second)
+    ahead, behind = np.copysign(INF, fastest), np.copysign(INF, -slowest)  # a test of the signs would be a branch
+    enter = greater(lesser(first, ahead), lesser(second, behind))
+    return enter, lesser(greater(first, ahead), greater(second, behind))
 
 
 @scalar

@@ -24,7 +24,7 @@ def _of_pixels(count: int) -> list[tuple[str, str, tuple[Int, ...]]]:
     """Vectors are in the world frame."""
     return [
         *_each("f4", "ray inverse normal tangent point albedo mirror fill color", 3, count),
-        *_each("f4", "depth limit lands u v side roughness sheen share cover nearness open", count),
+        *_each("f4", "depth limit lands u v side density roughness sheen share cover nearness open", count),
         *_each("i4", "part texel tint finish pixel", count),
         *_each("u4", "corner", 4, count),
         *_each("f4", "patch", 3, count + 16),
@@ -68,7 +68,7 @@ def scratch() -> tuple[Array, Array]:
     """For each thread, a tile that is aligned to cache lines, and a cache of parts."""
     threads = get_num_threads()
     raw = np.zeros(threads * TILE.itemsize + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][: threads * TILE.itemsize].view(TILE), np.zeros((threads, CACHED), SEEN)
+    return np.ndarray(threads, TILE, raw, -raw.ctypes.data % 64), np.zeros((threads, CACHED), SEEN)
 
 
 @scalar

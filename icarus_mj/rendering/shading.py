@@ -33,9 +33,11 @@ GLASSY = F32(0.04)  # what a non-metal reflects head on
 
 
 @scalar
-def lamp_strength(to_lamp: Vec, distance: Real, axis: Vec, cone: tuple[Real, Real], fade: Vec, whole: bool) -> Real:
-    """The share of a lamp's colour that arrives, as in MuJoCo. `cone`: cosine and exponent, 0 or 1 if `whole`."""
-    off_axis = -dot(to_lamp, axis)
+def lamp_strength(off_axis: Real, distance: Real, cone: tuple[Real, Real], fade: Vec, whole: bool) -> Real:
+    """The share of a lamp's colour that arrives, as in MuJoCo.
+
+    `off_axis` is a cosine. `cone` holds the least such, and an exponent, which is 0 or 1 if `whole`.
+    """
     spot = ONE + cone[1] * (off_axis - ONE) if whole else _spot_fade(cone[1], off_axis)
     strength = spot / (fade[0] + distance * (fade[1] + fade[2] * distance))
     return ZERO if off_axis < cone[0] else strength

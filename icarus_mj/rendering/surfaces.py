@@ -4,7 +4,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from icarus_mj.jit import lean, stage
-from icarus_mj.rendering.lanes import equal_bits
+from icarus_mj.rendering.instructions import equal_bits
 from icarus_mj.rendering.mapping import cube_place, flat_place, level_side, level_start
 from icarus_mj.rendering.packets import few, take
 from icarus_mj.rendering.rays import normal
@@ -49,6 +49,17 @@ def note_surfaces(tile: Array, seen: Array, shapes: Array, wardrobe: Array, phot
         pixels = equal_bits(tile.part, g)
         left &= ~pixels
         note_part(tile, seen[recall(tile, seen, g, shapes, wardrobe, photo)], shapes, pixels, photo)
+    choose_levels(tile, photo)
+
+
+@lean
+def choose_levels(tile: Array, photo: bool) -> None:
+    """Goes from each texture's start and finest side to those of the mip level that suits the pixel."""
+    least, pixel = F32(0.3) if photo else F32(0.15), tile.optics[1]
+    for i in range(PIXELS):
+        slant = least + abs(dot(at(tile.normal, i), at(tile.ray, i)))  # a grazing pixel is wider
+        tile.side[i] = side = level_side(tile.side[i], tile.depth[i] * pixel * tile.density[i] / slant)
+        tile.texel[i] += level_start(side)
 
 
 @lean
@@ -139,16 +150,15 @@ def _on_triangle(tile: Array, i: Int, look: Array, facts: Array, photo: bool) ->
 @lean
 def _look(tile: Array, entry: Array) -> Array:
     """All that `_keep` needs, loaded before the loop."""
-    return (entry.part, entry.owner, entry.offset, entry.tint, entry.finish, tile.zero), entry.side, tile.optics[1]
+    return (entry.part, entry.owner, entry.offset, entry.tint, entry.finish, tile.zero), entry.side
 
 
 @lean
 def _keep(tile: Array, i: int, look: Array, place: Array, n: Vec, tangent: Vec, mirrored: Real, photo: bool) -> None:
-    (part, owner, offset, tint, finish, zero), finest, pixel = look
+    (part, owner, offset, tint, finish, zero), side = look
     u, v, face, density = place
-    slant = (F32(0.3) if photo else F32(0.15)) + abs(dot(n, at(tile.ray, i)))  # a grazing pixel is wider
-    side, mine = level_side(finest, tile.depth[i] * pixel * density / slant), tile.part[i] == part
-    start = offset + I32(face) * level_start(finest + finest) + level_start(side)
+    start, mine = offset + I32(face) * level_start(side + side), tile.part[i] == part
+    tile.density[i] = pick_real(zero, mine, density, tile.density[i])
     tile.pixel[i], tile.tint[i] = pick(zero, mine, owner, tile.pixel[i]), pick(zero, mine, tint, tile.tint[i])
     tile.texel[i], tile.side[i] = pick(zero, mine, start, tile.texel[i]), pick_real(zero, mine, side, tile.side[i])
     tile.u[i], tile.v[i] = pick_real(zero, mine, u, tile.u[i]), pick_real(zero, mine, v, tile.v[i])

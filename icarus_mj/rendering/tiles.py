@@ -1,11 +1,14 @@
-"""The CPU launchers: an image is cut into 8×8 tiles, and a thread takes a block of one view's tiles at a time."""
+"""The CPU launchers: an image is cut into 8×8 tiles, and a thread takes a block of one view's tiles at a time.
+
+Each claims its next block when it is free, so a slow core holds up no other.
+"""
 
 import numpy as np
 from numba import prange
 
 from icarus_mj.jit import lean, parallel_kernel, stage
 from icarus_mj.rendering.fast import shade_fast
-from icarus_mj.rendering.lanes import copy_run, fetch_ahead
+from icarus_mj.rendering.instructions import claim, copy_run, fetch_ahead
 from icarus_mj.rendering.mounting import mount
 from icarus_mj.rendering.photo import shade_photo
 from icarus_mj.rendering.scratch import SIDE
@@ -24,43 +27,49 @@ U32 = np.uint32
 @parallel_kernel
 def draw_fast(tables: Array, dress: Array, rig: Array, work: Array, out: Array) -> None:
     """The colours are (N, H, W, 3) bytes."""
+    taken = np.zeros(1, np.int64)
     for thread in prange(len(work[0])):
-        for job in range(np.int64(thread), len(rig[0]) * _blocks(rig), len(work[0])):
-            _draw_fast(tables, dress, rig, work[0][thread], work[1][thread], job, out)
+        _draw_fast(tables, dress, rig, work[0][thread], work[1][thread], taken, out)
 
 
 @parallel_kernel
 def draw_photo(tables: Array, dress: Array, rig: Array, work: Array, out: Array) -> None:
     """The colours are packed radiance, as `develop_views` takes it."""
+    taken = np.zeros(1, np.int64)
     for thread in prange(len(work[0])):
-        for job in range(np.int64(thread), len(rig[0]) * _blocks(rig), len(work[0])):
-            _draw_photo(tables, dress, rig, work[0][thread], work[1][thread], job, out)
+        _draw_photo(tables, dress, rig, work[0][thread], work[1][thread], taken, out)
 
 
 @stage
-def _draw_fast(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, job: int, out: Array) -> None:
-    n, w, first, last = _begin(rig, tile, job)
-    shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
-    for t in range(first, last):
-        top, left, rows, width = place = _place(t, height, across)
-        start = (n * height + top) * across + left
-        _expect(out[0], 3 * start, 3 * across, 3)
-        _see(tile, seen, shapes, wardrobe, False, start, place, out)
-        shade_fast(tile, dress[3][w], dress[4][w], dress[5])
-        _store(tile.pixel, out[0], 3 * start, 3 * across, rows, width, 3)
+def _draw_fast(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, taken: Array, out: Array) -> None:
+    job = claim(taken)
+    while job < len(rig[0]) * _blocks(rig):
+        n, w, first, last = _begin(rig, tile, job)
+        shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
+        for t in range(first, last):
+            top, left, rows, width = place = _place(t, height, across)
+            start = (n * height + top) * across + left
+            _expect(out[0], 3 * start, 3 * across, 3)
+            _see(tile, seen, shapes, wardrobe, False, start, place, out)
+            shade_fast(tile, dress[3][w], dress[4][w], dress[5])
+            _store(tile.pixel, out[0], 3 * start, 3 * across, rows, width, 3)
+        job = claim(taken)
 
 
 @stage
-def _draw_photo(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, job: int, out: Array) -> None:
-    n, w, first, last = _begin(rig, tile, job)
-    shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
-    light = out[0][n, (out[0].shape[1] - height * across) // 2 :]
-    for t in range(first, last):
-        top, left, rows, width = place = _place(t, height, across)
-        _expect(light, top * across + left, across, 1)
-        _see(tile, seen, shapes, wardrobe, True, (n * height + top) * across + left, place, out)
-        shade_photo(tile, shapes, wardrobe[0], dress[3][w], dress[4][w], dress[5])
-        _store(tile.pixel, light, top * across + left, across, rows, width, 1)
+def _draw_photo(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, taken: Array, out: Array) -> None:
+    job = claim(taken)
+    while job < len(rig[0]) * _blocks(rig):
+        n, w, first, last = _begin(rig, tile, job)
+        shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
+        light = out[0][n, (out[0].shape[1] - height * across) // 2 :]
+        for t in range(first, last):
+            top, left, rows, width = place = _place(t, height, across)
+            _expect(light, top * across + left, across, 1)
+            _see(tile, seen, shapes, wardrobe, True, (n * height + top) * across + left, place, out)
+            shade_photo(tile, shapes, wardrobe[0], dress[3][w], dress[4][w], dress[5])
+            _store(tile.pixel, light, top * across + left, across, rows, width, 1)
+        job = claim(taken)
 
 
 @lean
@@ -106,8 +115,8 @@ def _see(
         _expect(out[2], start, across, 1)
     aim(tile, top, left)
     trace(tile, seen, shapes, wardrobe, photo)
-    note_surfaces(tile, seen, shapes, wardrobe, photo)
     _store(tile.depth, out[1], start, across, rows, width, 1)
+    note_surfaces(tile, seen, shapes, wardrobe, photo)
     if len(out[2]):
         _store(tile.pixel, out[2], start, across, rows, width, 1)
 
@@ -127,6 +136,6 @@ def _store(values: Array, image: Array, start: int, stride: int, rows: int, widt
             copy_run(values, r * SIDE, image, start + r * stride)
         else:
             for c in range(width):
+                value, place = values[r * SIDE + c], start + r * stride + c * channels
                 for k in range(channels):
-                    value = values[r * SIDE + c]
-                    image.flat[start + r * stride + c * channels + k] = value if channels == 1 else I32(value) >> 8 * k & 255
+                    image.flat[place + k] = value if channels == 1 else I32(value) >> 8 * k & 255

@@ -33,7 +33,7 @@ class _Stage:
     """A scene, dressed and ready to draw."""
 
     def __init__(self, scene: Scene, quality: str, seed: int, cfg: _Settings, device: Device) -> None:
-        self.cfg, self._scene, self._geoms = cfg, scene, scene.geoms.tobytes()
+        self._scene, self._geoms = scene, scene.geoms.tobytes()
         worlds = Worlds.of([self._as_it_stands()], device)
         self.renderer = Renderer(worlds, quality, cfg.looks, cfg.imaging, "train", seed)
         self.renderer.dress(np.array([0]), episode_keys(seed, "render", [0], 0))
@@ -94,10 +94,8 @@ def render(
         raise InputError("vel and rate must be (3,) or (N, 3), and time_s a number or (N,)") from None
     if not (np.isfinite(rows).all() and quat.any(axis=1).all() and (rows[:, 13] >= 0).all()):
         raise InputError("pos, quat, vel, rate and time_s must be finite, no quat may be zero, and no time negative")
-    stage = _stage(scene, quality, seed, _Key(repr(settings), settings), _resolved(device))
-    lens: dict[str, Any] = {"width": width, "height": height, "fovy": fovy, **settings.get("camera", {})}
-    camera = dataclasses.replace(stage.cfg.camera, **lens)
-    check_config(camera)
+    key = _Key(repr(settings), settings)
+    stage, camera = _stage(scene, quality, seed, key, _resolved(device)), _camera(key, width, height, float(fovy))
     require_memory({"the views (their number, width and height)": len(pos) * camera.width * camera.height * PIXEL})
     stage.follow()
     ids = np.zeros(len(pos), np.int64)
@@ -116,6 +114,13 @@ def _resolved(device: Device) -> str:
 @lru_cache(maxsize=8)
 def _stage(scene: Scene, quality: str, seed: int, key: _Key, device: Device) -> _Stage:
     return _Stage(scene, quality, seed, _settings(key), device)
+
+
+@lru_cache(maxsize=8)
+def _camera(key: _Key, width: int, height: int, fovy: float) -> CameraConfig:
+    lens: dict[str, Any] = {"width": width, "height": height, "fovy": fovy, **key.settings.get("camera", {})}
+    check_config(camera := dataclasses.replace(_settings(key).camera, **lens))
+    return camera
 
 
 @lru_cache(maxsize=8)

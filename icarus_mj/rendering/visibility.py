@@ -21,6 +21,7 @@ from icarus_mj.scalars import (
     columns,
     cross,
     dot,
+    greater,
     into,
     minus,
     out_of,
@@ -88,7 +89,7 @@ def trace(tile: Array, seen: Array, shapes: Array, wardrobe: Array, photo: bool)
         elif entry.kind == FOLIAGE:
             farthest = _trace(tile, FOLIAGE, entry)
     for i in range(PIXELS):
-        tile.depth[i] = tile.limit[i] if tile.part[i] >= 0 else INF
+        tile.depth[i] = greater(tile.limit[i], ZERO if tile.part[i] >= 0 else INF)
 
 
 @lean

@@ -163,3 +163,15 @@ def test_nearness_keeps_the_nearest_pixel():
 def test_bad_arguments_are_named(change, message):
     with pytest.raises(InputError, match=message):
         render(generate("corridor-medium", 0), **{"pos": [[0, 0, 1]], "quat": LEVEL, **change})
+
+
+@pytest.mark.parametrize("quality", ["fast", "photo"])
+def test_a_view_does_not_depend_on_what_its_thread_drew_before(quality):
+    """Threads take views as they come free, so which follows which is chance. The size leaves partial tiles."""
+    scene, rng = generate("forest-easy", 2), np.random.default_rng(0)
+    pos, quat = scene.start + rng.uniform(0, 1, (24, 3)), rng.normal([1, 0, 0, 0], 0.4, (24, 4))
+    settings = {"width": 83, "height": 61, "quality": quality, "vel": (5, 1, 0), "imaging": {"noise": {"values": [0]}}}
+    expected = render(scene, pos, quat, **settings)
+    for order in (rng.permutation(24), [7]):
+        for image, whole in zip(render(scene, pos[order], quat[order], **settings), expected, strict=True):
+            assert (image == whole[order]).all()

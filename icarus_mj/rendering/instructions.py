@@ -1,4 +1,4 @@
-"""Moves and tests of several 32-bit numbers at once, which LLVM does not find in a loop. They suit any CPU.
+"""Instructions that LLVM does not find from a loop, for the CPU's launchers. They suit any processor.
 
 Arrays must be contiguous, and places count their items from the first, whatever their shape. Nothing is checked.
 """
@@ -56,6 +56,17 @@ def fetch_ahead(_: Any, array: Any, place: Any) -> Any:
         builder.call(function, [address, to_write, nearest_cache, data])
 
     return signature(numba.void, array, numba.intp), fetch
+
+
+@intrinsic
+def claim(_: Any, counter: Any) -> Any:
+    """Adds 1 to the first of an array, and returns what it was. No two threads get the same number."""
+
+    def add(context: Any, builder: Any, typing: Any, args: Any) -> Any:
+        data = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", data, context.get_constant(counter.dtype, 1), "monotonic")
+
+    return signature(counter.dtype, counter), add
 
 
 def _address(context: Any, builder: Any, typing: Any, array: Any, place: Any, of: Any) -> Any:
