@@ -40,7 +40,7 @@ def _draws(scenes: list[Scene]) -> str:
     ids, keys = np.arange(len(scenes)), np.array([trial(scene, 0, 5.0, 0).key for scene in scenes])
     fleet, cameras = Fleet(FleetConfig(), len(ids)), Sampler(ImagingConfig, len(ids))
     fleet.reset(ids, keys, (0, 0, 2), 0, 0, np.full(len(ids), 5.0))
-    cameras.reset(make_rules(ImagingConfig(), {}, 1.0), ids, keys, keys)
+    cameras.reset(make_rules(ImagingConfig(), {}, 1.0), ids, keys)
     return _short(_bytes([*(100 * values for values in fleet.draws.values()), fleet.wind_w, cameras.table]))
 
 

@@ -14,6 +14,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -27,8 +28,14 @@ from icarus_mj.errors import InputError, require_file
 Layer = str | PathLike[str] | Mapping[str, Any]  # a YAML file, or what one would hold
 MAX_FILE_BYTES, MAX_DEPTH = 1 << 20, 16
 _OCTAL = re.compile(r"[-+]?0+[1-7][0-7]+")  # to YAML, and of another value than it seems
-KEPT = 32  # merged configs
-_KEPT: dict[tuple[type, str], DictConfig] = {}
+
+
+@dataclasses.dataclass(frozen=True)
+class Keyed[Value]:
+    """Settings as something that a cache can hold: they are known by their text."""
+
+    text: str
+    value: Value = dataclasses.field(compare=False)
 
 
 def load_config[Config](schema: type[Config], *layers: Layer, overrides: Iterable[str] = ()) -> Config:
@@ -46,7 +53,7 @@ def _read[Config](schema: type[Config], layers: Iterable[Layer], overrides: Iter
     read = [
         ("", dict(layer)) if isinstance(layer, Mapping) else (f"{layer}: ", read_yaml(Path(layer))) for layer in layers
     ]
-    merged = _merged(schema, read)
+    merged = copy.deepcopy(_merged(schema, Keyed(repr(read), read)))
     cleared: set[str] = set()  # the overrides are one layer
     for override in overrides:
         _merge(merged, _parse(override), "", cleared)
@@ -56,17 +63,15 @@ def _read[Config](schema: type[Config], layers: Iterable[Layer], overrides: Iter
         raise InputError("".join(source for source, _ in read) + _describe(error)) from None
 
 
-def _merged(schema: type, layers: list[tuple[str, Any]]) -> DictConfig:
+@lru_cache(maxsize=32)
+def _merged(schema: type, layers: Keyed[list[tuple[str, Any]]]) -> DictConfig:
     """OmegaConf takes ten times as long to build a config as to copy it, and commands load the same one many times."""
-    key = schema, repr(layers)
-    if (merged := _KEPT.pop(key, None)) is None:
-        merged = _merged(schema, []) if layers else OmegaConf.structured(schema)
-        for source, layer in layers:
-            _merge(merged, layer, source, set())
-    _KEPT[key] = merged
-    for stale in list(_KEPT)[:-KEPT]:
-        _KEPT.pop(stale, None)
-    return copy.deepcopy(merged)
+    if not layers.value:
+        return OmegaConf.structured(schema)
+    merged = copy.deepcopy(_merged(schema, Keyed("[]", [])))
+    for source, layer in layers.value:
+        _merge(merged, layer, source, set())
+    return merged
 
 
 def to_yaml(config: Any) -> str:

@@ -1,7 +1,7 @@
-"""Single-precision arithmetic on numbers and 3-tuples, for kernels.
+"""Arithmetic on numbers and 3-tuples, for kernels.
 
-A Python float literal would turn a whole expression into doubles and halve the vector width, hence
-the constants.
+It keeps the precision that it is given. A Python float literal would turn a whole expression into doubles and halve
+the vector width, hence the single-precision constants.
 """
 
 from typing import Any

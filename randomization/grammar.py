@@ -92,9 +92,9 @@ class Sampler:
         """(N,) records over the memory of `table`, with a field for each quantity."""
         return self.table.view(self._record)[:, 0]
 
-    def reset(self, rules: NDArray[np.void], ids: NDArray[np.int64], keys: Keys, first_keys: Keys) -> None:
-        """Draws for the new episodes of worlds `ids`; start-up draws from each one's first episode's key."""
-        draw_rows(rules, self.table, ids, keys, first_keys)
+    def reset(self, rules: NDArray[np.void], ids: NDArray[np.int64], keys: Keys) -> None:
+        """Draws for the new episodes of worlds `ids`."""
+        draw_rows(rules, self.table, ids, keys, keys)
 
 
 @exact
@@ -115,7 +115,7 @@ def _sample(rule: Any, key: np.uint64, turn: int) -> float:
 
 @njit(cache=True)
 def draw_rows(rules: Any, table: Any, ids: Any, keys: Keys, first_keys: Keys) -> None:
-    """As `Sampler.reset`, into any table with a column for each rule."""
+    """Fills rows `ids` of a table with a column for each rule. Start-up draws go by a world's first episode's key."""
     for i in range(len(ids)):
         for k in range(len(rules)):
             table[ids[i], k] = _sample(rules[k], first_keys[i] if rules[k].when == STARTUP else keys[i], 0)

@@ -36,6 +36,7 @@ class Run:
         self.trainer, self.folder, self.cfg = trainer, folder, trainer.cfg
         self._trials = validation_trials(stage_configs(self.cfg)[-1], self.cfg.validation)
         self._leads, self._saved_at = ranks.rank() == 0, 0.0
+        self.signal = 0  # the one that came during `train`, even if too late to cut it short
         self._history: History = checkpoint["history"] if checkpoint else []
         self._watch = Watch(self._history, self.cfg.num_envs)
         self._commands: list[str] = [*(checkpoint["notes"]["commands"] if checkpoint else []), command]
@@ -76,6 +77,7 @@ class Run:
                     left = tqdm.format_interval((total - trainer.steps) / row["steps_per_s"])
                     pace = f"{row['steps_per_s']:,.0f} steps/s, {left} left"
                     _say(f"{name}: {trainer.steps:,} of {total:,} steps, {pace}, {success}")
+        self.signal = signals[0] if signals else 0
         if stopped_by and self._leads:
             self._report()
         return stopped_by if trainer.steps < total else 0

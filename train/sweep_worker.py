@@ -6,11 +6,10 @@ import math
 import random
 import shlex
 import signal
-import socket
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import cast
@@ -52,7 +51,7 @@ class Worker:
         for name in only:
             if name not in sweep.configs:
                 raise InputError(f"--only {name}: no such arm ({', '.join(sweep.configs)})")
-        self._sweep, self._out = sweep, out
+        self._sweep, self._out, self._signal = sweep, out, 0
         self._arms = [arm for arm in sweep.arms if arm.family in (only or sweep.configs)]
         self.failed: list[str] = []
         seen: dict[str, str] = {}
@@ -69,15 +68,23 @@ class Worker:
     def work(self, study: Study) -> int:
         """Goes on until no run is left or a signal comes, and returns that signal's number or 0."""
         print(f"sweep: {self._out}", flush=True)
-        with _noted_signals() as signalled:
-            try:
-                return self._take_runs(study, signalled)
-            except KeyboardInterrupt:  # on its way here, it freed the run
-                return signalled() or signal.SIGINT
+        previous = {number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            with suppress(KeyboardInterrupt):  # on its way here, it freed the run
+                self._take_runs(study)
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+        return self._signal
 
-    def _take_runs(self, study: Study, signalled: Callable[[], int]) -> int:
+    def _interrupt(self, number: int, _: object) -> None:
+        """For a signal that no run defers."""
+        self._signal = number
+        raise KeyboardInterrupt
+
+    def _take_runs(self, study: Study) -> None:
         said_waiting = False
-        while not (number := signalled()) and (left := self._left(study)):
+        while not self._signal and (left := self._left(study)):
             if any(self._attempt(study, arm, seed, len(left)) for arm, seed, ready in left if ready):
                 sweep_table.write(self._sweep, study, self._out)
                 gc.collect()  # a trainer's buffers are large, and it is in a cycle
@@ -87,7 +94,6 @@ class Worker:
                 print(f"waiting for other workers, with {len(left)} left; Ctrl-C leaves it to them", flush=True)
             said_waiting = True
             time.sleep(POLL_S * random.uniform(0.5, 1.5))  # two that gave way to each other must not meet again
-        return number
 
     def _left(self, study: Study) -> list[tuple[Arm, int, bool]]:
         """The unfinished runs, seed by seed, and whether each may begin. The first seed draws for and prunes an arm."""
@@ -145,7 +151,8 @@ class Worker:
             if plan.checkpoint:
                 print(f"going on from {trainer.steps:,} steps", flush=True)
             try:
-                if run.train():
+                cut_short, self._signal = run.train(), run.signal
+                if cut_short:
                     return
             except TrialPruned:
                 print(f"pruned at {trainer.steps:,} steps", flush=True)
@@ -178,28 +185,3 @@ class Worker:
         if not all(map(math.isfinite, scores.values())):
             raise InputError("its scores are not finite")
         return scores.get(self._sweep.cfg.objective, 0.0)  # without a success, there is no speed
-
-
-@contextmanager
-def _noted_signals() -> Iterator[Callable[[], int]]:
-    """Tells of each Ctrl-C or SIGTERM, since a run keeps quiet about one that comes in its last update.
-
-    Where no run defers them, both raise `KeyboardInterrupt`.
-    """
-    reader, writer = socket.socketpair()
-
-    def signalled() -> int:
-        with suppress(BlockingIOError):
-            return next((number for number in reader.recv(256) if number in (signal.SIGINT, signal.SIGTERM)), 0)
-        return 0
-
-    with reader, writer:
-        reader.setblocking(False)
-        writer.setblocking(False)
-        previous = signal.set_wakeup_fd(writer.fileno())
-        handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-        try:
-            yield signalled
-        finally:
-            signal.signal(signal.SIGTERM, handler)
-            signal.set_wakeup_fd(previous)

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
 from icarus_mj.jit import kernel
+from icarus_mj.scalars import Vec, minus
 from icarus_mj.vehicle.actions import action_range
-from icarus_mj.vehicle.algebra import Quad, Row, Vec, quad, sub, vec
+from icarus_mj.vehicle.algebra import Quad, Row, quad, vec
 from icarus_mj.vehicle.autopilot import Memory, autopilot, fresh_memory
 from icarus_mj.vehicle.config import MODES, ActionConfig
 from icarus_mj.vehicle.load import load_airframe
@@ -47,7 +48,7 @@ class Quadrotor(composer.Robot):
         self._command, self.wind_w = np.zeros(4), np.zeros(3)
         sampler, keys = Sampler(DynamicsConfig, 1), np.zeros(1, np.uint64)
         rules = make_rules(DynamicsConfig(strength=0.0), nominal_values(self.airframe), 1.0)
-        sampler.reset(rules, np.zeros(1, np.int64), keys, keys)
+        sampler.reset(rules, np.zeros(1, np.int64), keys)
         self._nominal = sampler.values
 
         self._root = root = mjcf.from_xml_string(vehicle_spec(self.airframe).to_xml())
@@ -181,5 +182,5 @@ def _tick(
     rise = lag_shares(fixed.dt_s, drawn.motor_lag)
     fall = lag_shares(fixed.dt_s / fixed.slowing_lag_ratio, drawn.motor_lag)
     after, used = spin_rotors(fixed, drawn, throttle, quad(thrust), used, rise, fall)
-    force_w, torque_w = outside_wrench(fixed, drawn, after, qpos[2], quat, sub(vel_w, vec(wind_w)))
+    force_w, torque_w = outside_wrench(fixed, drawn, after, qpos[2], quat, minus(vel_w, vec(wind_w)))
     return actuator_controls(fixed, quad(thrust), after), force_w, torque_w, remembered, used

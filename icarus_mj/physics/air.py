@@ -3,7 +3,8 @@
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.vehicle.algebra import TINY, Record, Row, Vec, add, dot, scale, sub, times, vec
+from icarus_mj.scalars import Vec, dot, minus, plus, scaled, times
+from icarus_mj.vehicle.algebra import TINY, Record, Row, vec
 from randomization.streams import mix, uniform_at
 
 MAX_DRAUGHTS = 4
@@ -20,7 +21,7 @@ def wind_direction(drawn: Record) -> Vec:
 @scalar
 def open_wind(drawn: Record, direction: Row, gust: Row) -> Vec:
     """Mean and gusts, which are the same everywhere. `gust` has unit variance."""
-    return scale(add(direction, times(gust, (drawn.gust, drawn.gust, drawn.vertical_gust))), drawn.speed)
+    return scaled(plus(direction, times(gust, (drawn.gust, drawn.gust, drawn.vertical_gust))), drawn.speed)
 
 
 @scalar
@@ -47,8 +48,8 @@ def cell_speed(drawn: Record, key: np.uint64, point: Row) -> float:
 def draught(drawn: Record, doorway: Row, point: Row) -> Vec:
     """A jet along the normal of `doorway`: centre, unit normal and half width, which is 0 for none."""
     normal = vec(doorway, 3)
-    offset = scale(sub(point, doorway), 1.0 / (doorway[6] + TINY))
+    offset = scaled(minus(point, doorway), 1.0 / (doorway[6] + TINY))
     along = dot(offset, normal)
-    across = times(sub(offset, scale(normal, along)), (1.0, 1.0, 0.5))  # doors are taller than wide
+    across = times(minus(offset, scaled(normal, along)), (1.0, 1.0, 0.5))  # doors are taller than wide
     shape = _bump(dot(across, across) / DRAUGHT_WIDTH**2) * _bump((along / DRAUGHT_REACH) ** 2)
-    return scale(normal, drawn.draught_speed * shape * (doorway[6] > 0.0))
+    return scaled(normal, drawn.draught_speed * shape * (doorway[6] > 0.0))

@@ -23,7 +23,8 @@ from icarus_mj.physics.world import (
     sense,
     wind_at_point,
 )
-from icarus_mj.vehicle.algebra import TINY, Record, Row, heading, norm, quad, scale, scale4, sub, vec, yawed
+from icarus_mj.scalars import minus, norm, scaled
+from icarus_mj.vehicle.algebra import TINY, Record, Row, heading, quad, scale4, vec, yawed
 from icarus_mj.vehicle.autopilot import autopilot, fresh_memory
 from icarus_mj.vehicle.config import VELOCITY
 from icarus_mj.vehicle.plant import actuator_controls, lag_shares, outside_wrench, spin_rotors
@@ -59,7 +60,7 @@ def start_episodes(
         for j in range(doorways.shape[1]):
             way = 1.0 if uniform_at(mix(w.key, DOORWAYS), j) < 0.5 else -1.0
             normal = vec(doorways[i, j], 3)
-            put(w.doorways[j], vec(doorways[i, j]) + scale(normal, way / (norm(normal) + TINY)))
+            put(w.doorways[j], vec(doorways[i, j]) + scaled(normal, way / (norm(normal) + TINY)))
             w.doorways[j, 6] = doorways[i, j, 6]
         blow(w, 0.0)
         sense(w, 0.0)
@@ -114,7 +115,7 @@ def drive(
     throttle, memory = autopilot(tuned, loop, w.memory, command, seen_quat, seen_vel_w, seen_rate_b)
     remember(w, memory)
     after, w.battery_used = spin_rotors(fixed, drawn, throttle, thrust, w.battery_used, w.rise, w.fall)
-    force_w, torque_w = outside_wrench(fixed, drawn, after, w.pos[2], quat, sub(vel_w, w.wind_w))
+    force_w, torque_w = outside_wrench(fixed, drawn, after, w.pos[2], quat, minus(vel_w, w.wind_w))
     qpos, qvel, act, ctrl, wrench = state
     put(qpos, vec(w.pos) + quat)
     put(qvel, vel_w + rate_b)
@@ -131,7 +132,7 @@ def read_back(w: Record, fixed: Record, k: int, poses: Array, path: Array, state
     accept_state(w, vec(qpos), quad(qpos, 3), vec(qvel), vec(qvel, 3))
     if not w.diverged:
         put(w.thrust, quad(act))
-        put(w.accel_w, scale(sub(w.vel_w, before_w), 1.0 / fixed.dt_s))
+        put(w.accel_w, scaled(minus(w.vel_w, before_w), 1.0 / fixed.dt_s))
         put(w.wind_w, wind_at_point(w, w.pos))
     put(path[k + 1], vec(w.pos))
     put(poses[(w.steps * (len(path) - 1) + k + 1) % len(poses)], vec(w.pos) + quad(w.quat))

@@ -8,7 +8,8 @@ import numpy as np
 from icarus_mj.jit import scalar
 from icarus_mj.physics.air import MAX_DRAUGHTS, cell_speed, draught, open_wind, wind_direction
 from icarus_mj.physics.config import GROUPS
-from icarus_mj.vehicle.algebra import Quad, Record, Row, Vec, add, blend4, dot, dot4, lerp, quad, scale, unit4, vec
+from icarus_mj.scalars import Vec, dot, mixed, plus, scaled
+from icarus_mj.vehicle.algebra import Quad, Record, Row, blend4, dot4, quad, unit4, vec
 from icarus_mj.vehicle.autopilot import Memory
 from icarus_mj.vehicle.sensors import ERRORS, POS, accelerometer, estimated_motion, next_drift, noise_deviation, ou_step
 from randomization.grammar import record_of
@@ -90,10 +91,10 @@ def wind_at_point(w: Record, point: Row) -> Vec:
     wind = w.wind
     total = open_wind(wind, w.wind_direction, w.gust)
     if wind.cell_speed > 0.0:
-        total = add(total, scale(w.wind_direction, cell_speed(wind, mix(w.key, CELLS), point)))
+        total = plus(total, scaled(w.wind_direction, cell_speed(wind, mix(w.key, CELLS), point)))
     for j in range(MAX_DRAUGHTS):
         if w.doorways[j, 6] > 0.0:
-            total = add(total, draught(wind, w.doorways[j], point))
+            total = plus(total, draught(wind, w.doorways[j], point))
     return total
 
 
@@ -119,7 +120,7 @@ def sense(w: Record, dt_s: float) -> None:
         w.drift[j] = next_drift(sensors, j, w.drift[j], normal_at(key, 2 * j), walk, keep, kick)
         w.error[j] = w.drift[j] + noise_deviation(sensors, j) * normal_at(key, 2 * j + 1)
     quat, vel_w, rate_b = estimated_motion(w.error, quad(w.quat), vec(w.vel_w), vec(w.rate_b))
-    put(w.estimate, add(w.pos, vec(w.error, POS)) + quat + vel_w + rate_b)
+    put(w.estimate, plus(w.pos, vec(w.error, POS)) + quat + vel_w + rate_b)
     put(w.imu, accelerometer(w.error, quad(w.quat), vec(w.accel_w)) + rate_b)
 
 
@@ -137,6 +138,6 @@ def place_camera(w: Record, poses: Row, tick: float) -> None:
     tick = max(tick, 0.0)
     whole = int(math.floor(tick))  # noqa: RUF046  (on CUDA it is a float)
     early, late, share = poses[whole % len(poses)], poses[(whole + (tick > whole)) % len(poses)], tick - whole
-    put(w.camera_pos, lerp(early, late, share))
+    put(w.camera_pos, mixed(early, late, share))
     same_side = math.copysign(1.0, dot4(quad(early, 3), quad(late, 3)))
     put(w.camera_quat, unit4(blend4(quad(early, 3), 1.0 - share, quad(late, 3), share * same_side)))

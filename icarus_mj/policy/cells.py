@@ -97,7 +97,7 @@ class CellActor(CellNetwork):
         steers = env.action.startswith("velocity")
         usual = DEFAULT_OBSERVATIONS["navigate"] + ODOMETRY * cfg.parallax  # others have no known mirror image
         self.mirrors = steers and camera.symmetric and env.task.observations == usual
-        self.head = Steering(limits, cfg.log_std, camera, env.control_hz) if steers else Head(limits, cfg.log_std)
+        self.head = Steering(limits, cfg, camera, env.control_hz) if steers else Head(limits, cfg)
 
     def perceive(self, image: Tensor, state: Tensor, past: Tensor) -> tuple[Tensor, Tensor]:
         shifts, past = self._shifts(image, state, past)

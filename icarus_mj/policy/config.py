@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from icarus_mj.vehicle.config import ActionConfig
 
-SPAN = 0.25  # of an action's range, for an output of 1
 CELL = 8  # pixels a side
 ODOMETRY = ["position", "attitude"]  # the state must end with these terms. Only their changes are used.
 MOTION = ["body_velocity", "up", "rates"]  # the state must begin with these terms
@@ -54,7 +53,7 @@ class PolicyConfig:
     normalize: bool = True  # the actor's and the critic's states, by their running mean and standard deviation
     state_log_std: bool = False  # the network also gives the log standard deviation
     tanh_output: bool = False  # keeps the Gaussian's mean within ±1
-    action_span: float = field(default=SPAN, metadata={"above": 0})  # of an action's range, for an output of 1
+    action_span: float = field(default=0.25, metadata={"above": 0})  # of an action's range, for an output of 1
     action_unit: float | None = field(default=None, metadata={"above": 0})  # in its place: m/s, rad/s and so on
     action_centre: str = field(default="hover", metadata={"choices": ("hover", "middle")})  # for an output of 0
     auxiliary: list[str] = field(default_factory=list, metadata={"choices": ("depth", "collision", "goal")})

@@ -11,7 +11,8 @@ from torch.nn import functional as F
 from icarus_mj.policy.actor import Actor, Focus, Output
 from icarus_mj.policy.config import CELL, PolicyConfig
 from icarus_mj.policy.encoders import Encoder
-from icarus_mj.policy.gaussian import Gaussian, ScaledHead
+from icarus_mj.policy.gaussian import Gaussian
+from icarus_mj.policy.heads import Head
 from icarus_mj.policy.resnet import ResNet
 from icarus_mj.rendering import nearness
 from icarus_mj.rendering.config import CameraConfig
@@ -59,7 +60,7 @@ class DenseActor(Actor):
         self.layers = Layers(inputs + cfg.memory, cfg.layers, cfg.activation)
         self.output = _quiet(self.layers.size, limits.shape[1])
         self.std_output = _quiet(self.layers.size, limits.shape[1]) if cfg.state_log_std else None
-        self.head = ScaledHead(limits, cfg)
+        self.head = Head(limits, cfg)
         heads: dict[str, tuple[str, int, tuple[int, ...]]] = {"collision": ("collision", self.layers.size, ())}
         if self.encoder and camera:
             grid = (camera.width // CELL) * (camera.height // CELL), (CELL // nearness.CELL) ** 2

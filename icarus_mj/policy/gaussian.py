@@ -1,12 +1,11 @@
-"""The dense network's head: one Gaussian, in units of the user's choice."""
+"""The dense network's policy: one Gaussian."""
 
 import math
 
 import torch
 from torch import Tensor
 
-from icarus_mj.policy.config import PolicyConfig
-from icarus_mj.policy.heads import Choice, Head, Mixture
+from icarus_mj.policy.heads import Choice, Mixture
 
 LOG_ROOT_TAU = 0.5 * math.log(math.tau)
 
@@ -33,14 +32,3 @@ class Gaussian(Mixture):
         offset, weights = values - self.means.squeeze(1), 0.5 * (-2.0 * log_std).exp()
         # A product is several times faster than a sum along so short an axis.
         return (offset * offset) @ weights if weights.dim() == 1 else (offset * offset * weights).sum(1)
-
-
-class ScaledHead(Head):
-    def __init__(self, limits: Tensor, cfg: PolicyConfig) -> None:
-        super().__init__(limits, cfg.log_std)
-        self._cfg = cfg
-
-    def _unclipped(self, choice: Choice, state: Tensor, held: float) -> Tensor:
-        cfg, (low, high, hover) = self._cfg, self.limits.unbind()
-        centre = hover if cfg.action_centre == "hover" else (low + high) / 2
-        return centre + (cfg.action_unit or cfg.action_span * (high - low)) * choice.values

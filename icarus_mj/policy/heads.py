@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from icarus_mj.policy.config import CELL, SPAN
+from icarus_mj.policy.config import CELL, PolicyConfig
 from icarus_mj.rendering.camera import rays_of
 from icarus_mj.rendering.config import CameraConfig
 from icarus_mj.tasks.frames import body_axes_h
@@ -79,14 +79,15 @@ def to_body(rays: Tensor, camera: CameraConfig) -> Tensor:
 
 
 class Head(nn.Module):
-    """Values are offsets from hover, for any action mode. `limits` (3, A): lowest, highest, hover."""
+    """Values are offsets from a centre, for any action mode. `limits` (3, A): lowest, highest, hover."""
 
     limits: Tensor
 
-    def __init__(self, limits: Tensor, log_std: float) -> None:
+    def __init__(self, limits: Tensor, cfg: PolicyConfig) -> None:
         super().__init__()
+        self._cfg = cfg
         self.register_buffer("limits", limits.float().clone())
-        self.log_std = nn.Parameter(torch.full((limits.shape[1],), log_std))
+        self.log_std = nn.Parameter(torch.full((limits.shape[1],), cfg.log_std))
 
     def mixture(self, cells: Tensor) -> Mixture:
         """From each cell's logit and values (N, K, 1 + D). Here the logits only weigh the cells' votes."""
@@ -101,8 +102,9 @@ class Head(nn.Module):
         return self.action(policy.mode(), state, held)
 
     def _unclipped(self, choice: Choice, state: Tensor, held: float) -> Tensor:
-        low, high, hover = self.limits
-        return hover + SPAN * (high - low) * choice.values
+        cfg, (low, high, hover) = self._cfg, self.limits.unbind()
+        centre = hover if cfg.action_centre == "hover" else (low + high) / 2
+        return centre + (cfg.action_unit or cfg.action_span * (high - low)) * choice.values
 
 
 class Steering(Head):
@@ -117,8 +119,8 @@ class Steering(Head):
     SMOOTHING_S = 0.07  # of the commands. Without it, doubts between two ways shake the vehicle and its camera.
     RESOLVE = 5.0  # without exploration, cells gain so much log weight times their cosine to the last command
 
-    def __init__(self, limits: Tensor, log_std: float, camera: CameraConfig, control_hz: int) -> None:
-        super().__init__(limits, log_std)
+    def __init__(self, limits: Tensor, cfg: PolicyConfig, camera: CameraConfig, control_hz: int) -> None:
+        super().__init__(limits, cfg)
         self.register_buffer("noise", self.SPEED_NOISE * (torch.arange(limits.shape[1]) == 2), persistent=False)
         self._kept = math.exp(-1 / (control_hz * self.SMOOTHING_S))
         self.register_buffer("rays", cell_rays(camera).flatten(0, 1), persistent=False)

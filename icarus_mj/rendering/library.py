@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import map_coordinates
 
 from icarus_mj.errors import InputError
 from icarus_mj.rendering.atlas import Atlas, pack
@@ -12,7 +11,7 @@ from icarus_mj.rendering.records import FITTED, SURFACE, TRUE_SCALE
 from randomization.looks import texture_choices
 from randomization.materials.bank import material_bank
 from randomization.materials.folders import load_folder
-from randomization.materials.skies import load_probes, sky_bank
+from randomization.materials.skies import directions, load_probes, radiance_at, sky_bank
 
 STAINS = {"grass": 0.9, "soil": 0.9, "foliage": 0.9, "bark": 0.7, "rock": 0.7, "concrete": 0.4, "asphalt": 0.5}
 PROBE = np.dtype(
@@ -55,19 +54,16 @@ class Library:
     def probe(self, radiance: NDArray[np.float32]) -> np.void:
         """Adds a sky (H, 2H, 3) to the atlas, and sums its light."""
         height, probe = len(radiance), np.zeros(1, PROBE)[0]
-        polar, azimuth = np.mgrid[:height, : 2 * height] + 0.5
-        polar, azimuth = polar * np.pi / height, np.pi - azimuth * np.pi / height
-        directions = np.stack([np.sin(polar) * np.cos(azimuth), np.sin(polar) * np.sin(azimuth), np.cos(polar)], -1)
-        weighted = (radiance * (np.sin(polar) / np.sin(polar).sum())[..., None]).reshape(-1, 3)
-        probe["ambient"], probe["gradient"] = weighted.sum(0), 2 * weighted.T @ directions.reshape(-1, 3)
+        rays = directions(height).reshape(-1, 3)
+        areas = np.hypot(rays[:, :1], rays[:, 1:2])
+        weighted = radiance.reshape(-1, 3) * (areas / areas.sum())
+        probe["ambient"], probe["gradient"] = weighted.sum(0), 2 * weighted.T @ rays
         probe["horizon"] = radiance[height * 3 // 8 : height // 2 + 1].mean((0, 1))
         probe["gain"] = max(np.quantile(radiance, 0.998), 1e-6)
 
         side = 2 * height
         y, x = ((np.mgrid[:side, :side] + 0.5) / side - 0.5) / 0.49  # the inverse of `sky_place`
-        rows = 2 * np.arcsin(np.hypot(x, y).clip(max=1)) * height / np.pi - 0.5
-        places = [rows.clip(0, height - 1), (np.pi - np.arctan2(y, x)) * height / np.pi - 0.5]
-        disc = np.stack([map_coordinates(radiance[..., c], places, order=1, mode="grid-wrap") for c in range(3)], -1)
+        disc = radiance_at(radiance, 2 * np.arcsin(np.hypot(x, y).clip(max=1)), np.arctan2(y, x))
         texels = (255 * (disc / probe["gain"]).clip(0, 1) ** (1 / 2.2) + 0.5).astype(np.uint8)
         probe["offset"], probe["side"] = self.atlas.share(texels[None], None)
         return probe

@@ -57,7 +57,7 @@ class Renderer:
     def dress(self, ids: NDArray[np.int64], keys: Keys) -> None:
         """Gives worlds the looks and the camera that belong to their episodes' keys."""
         self._wardrobe.dress(ids, keys)
-        self.cameras.reset(self._rules, ids, keys, keys)
+        self.cameras.reset(self._rules, ids, keys)
         self._keys[ids] = fork(keys, "grain")
         if self._cuda:
             self._cuda.upload(ids)

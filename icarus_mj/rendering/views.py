@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from icarus_mj.config import check_config, load_config
+from icarus_mj.config import Keyed, check_config, load_config
 from icarus_mj.errors import InputError
 from icarus_mj.launch import STAND_IN, Device, on_cuda
 from icarus_mj.memory import PIXEL, require_memory
@@ -46,14 +46,6 @@ class _Stage:
 
     def _as_it_stands(self) -> Scene:
         return dataclasses.replace(self._scene, geoms=self._scene.geoms.copy())
-
-
-@dataclasses.dataclass(frozen=True)
-class _Key:
-    """Settings as something that a cache can hold."""
-
-    text: str
-    settings: Mapping[str, Any] = dataclasses.field(compare=False)
 
 
 def render(
@@ -94,7 +86,7 @@ def render(
         raise InputError("vel and rate must be (3,) or (N, 3), and time_s a number or (N,)") from None
     if not (np.isfinite(rows).all() and quat.any(axis=1).all() and (rows[:, 13] >= 0).all()):
         raise InputError("pos, quat, vel, rate and time_s must be finite, no quat may be zero, and no time negative")
-    key = _Key(repr(settings), settings)
+    key = Keyed(repr(settings), settings)
     stage, camera = _stage(scene, quality, seed, key, _resolved(device)), _camera(key, width, height, float(fovy))
     require_memory({"the views (their number, width and height)": len(pos) * camera.width * camera.height * PIXEL})
     stage.follow()
@@ -112,19 +104,19 @@ def _resolved(device: Device) -> str:
 
 
 @lru_cache(maxsize=8)
-def _stage(scene: Scene, quality: str, seed: int, key: _Key, device: Device) -> _Stage:
+def _stage(scene: Scene, quality: str, seed: int, key: Keyed[Any], device: Device) -> _Stage:
     return _Stage(scene, quality, seed, _settings(key), device)
 
 
 @lru_cache(maxsize=8)
-def _camera(key: _Key, width: int, height: int, fovy: float) -> CameraConfig:
-    lens: dict[str, Any] = {"width": width, "height": height, "fovy": fovy, **key.settings.get("camera", {})}
+def _camera(key: Keyed[Any], width: int, height: int, fovy: float) -> CameraConfig:
+    lens: dict[str, Any] = {"width": width, "height": height, "fovy": fovy, **key.value.get("camera", {})}
     check_config(camera := dataclasses.replace(_settings(key).camera, **lens))
     return camera
 
 
 @lru_cache(maxsize=8)
-def _settings(key: _Key) -> _Settings:
+def _settings(key: Keyed[Any]) -> _Settings:
     """The lens is exact unless `imaging` says otherwise."""
     exact = {name: {"values": [0.0]} for name in ("center", "distortion", "mount_angle", "mount_offset")}
-    return load_config(_Settings, {"imaging": {"focal": {"values": [1.0]}, **exact}}, key.settings)
+    return load_config(_Settings, {"imaging": {"focal": {"values": [1.0]}, **exact}}, key.value)

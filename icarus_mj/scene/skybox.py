@@ -5,6 +5,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import map_coordinates
 
+from randomization.materials.skies import directions, radiance_at
+
 GAMMA = 2.2
 MAX_SIDE = 256  # of a face that is read; the probe is twice as high
 # In the world's axes, for each face: its middle, and the ways in which its columns and its rows run.
@@ -17,9 +19,7 @@ def to_faces(probe: NDArray[np.float32]) -> NDArray[np.uint8]:
     height = len(probe)
     down, across = 2 * (np.mgrid[:height, :height] + 0.5) / height - 1
     x, y, z = np.einsum("kij,fkc->cfij", [np.ones_like(down), across, down], _FACES)
-    rows = (np.arctan2(np.hypot(x, y), z) * height / np.pi - 0.5).clip(0, height - 1)
-    places = [rows, (np.pi - np.arctan2(y, x)) * height / np.pi - 0.5]
-    radiance = np.stack([map_coordinates(probe[..., c], places, order=1, mode="grid-wrap") for c in range(3)], -1)
+    radiance = radiance_at(probe, np.arctan2(np.hypot(x, y), z), np.arctan2(y, x))
     return np.rint(255 * radiance.clip(0, 1) ** (1 / GAMMA)).astype(np.uint8)
 
 
@@ -27,8 +27,7 @@ def to_probe(faces: NDArray[np.uint8]) -> NDArray[np.float32]:
     """Radiance (H, 2H, 3), up to 1."""
     side = min(max(faces.shape[1], 16), MAX_SIDE)
     faces = np.array([Image.fromarray(face).resize((side, side), Image.Resampling.BILINEAR) for face in faces])
-    polar, turn = (np.mgrid[: 2 * side, : 4 * side] + 0.5) * np.pi / (2 * side)
-    rays = np.stack([-np.sin(polar) * np.cos(turn), np.sin(polar) * np.sin(turn), np.cos(polar)], -1)
+    rays = directions(2 * side)
     face = (rays @ _FACES[:, 0].T).argmax(-1)
     out, across, down = np.einsum("ijkc,ijc->kij", _FACES[face], rays)
     places = [face, *((np.array([down, across]) / out + 1) * side / 2 - 0.5)]

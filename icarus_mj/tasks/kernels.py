@@ -8,12 +8,12 @@ import numpy as np
 from icarus_mj.jit import lean
 from icarus_mj.launch import per_item
 from icarus_mj.physics.world import put
-from icarus_mj.scalars import F32, Array
+from icarus_mj.scalars import F32, Array, minus, norm
 from icarus_mj.tasks.config import MAX_LOOK_AHEAD
 from icarus_mj.tasks.endings import FLYING, TIMEOUT, outcome
 from icarus_mj.tasks.navigate import inside, reached
 from icarus_mj.tasks.race import gate_ahead, pass_gate
-from icarus_mj.vehicle.algebra import Row, clip, heading, norm, quad, sub, sum4, to_body, to_world, vec, yawed
+from icarus_mj.vehicle.algebra import Row, clip, heading, quad, sum4, to_body, to_world, vec, yawed
 
 MAX_CLEARANCE_M = 2.0
 TASK = np.dtype(
@@ -63,7 +63,7 @@ def judge(
     task.clearance = distances[i] - F32(radius_m)
     task.min_clearance = min(task.min_clearance, task.clearance)
     for k in range(1, len(path)):
-        task.path += norm(sub(path[k], path[k - 1]))
+        task.path += norm(minus(path[k], path[k - 1]))
 
     if task.count:
         target, normal = gate_ahead(task, gates[i], 0)
@@ -76,8 +76,8 @@ def judge(
     outcomes[i] = ending = outcome(w.diverged != 0, touched, finished, inside(end, task.bounds) and not missed, late)
     flags[0, i], flags[1, i], flags[2, i] = passed, ending != FLYING and ending != TIMEOUT, ending == TIMEOUT
 
-    put(facts[i], sub(target, end) + normal + quad(w.quat) + to_world(w.quat, (1.0, 0.0, 0.0)))
-    numbers = task.first_range, norm(sub(target, start)), sum4(w.thrust) / weight_n, task.clearance, norm(w.wind_w)
+    put(facts[i], minus(target, end) + normal + quad(w.quat) + to_world(w.quat, (1.0, 0.0, 0.0)))
+    numbers = task.first_range, norm(minus(target, start)), sum4(w.thrust) / weight_n, task.clearance, norm(w.wind_w)
     put(facts[i], vec(w.vel_w) + vec(w.rate_b) + numbers, 13)
 
 

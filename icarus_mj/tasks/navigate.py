@@ -1,8 +1,8 @@
 """Reach the goal without a touch."""
 
 from icarus_mj.jit import lean
-from icarus_mj.scalars import Array
-from icarus_mj.vehicle.algebra import Record, Row, add, clip, dot, norm, scale, sub
+from icarus_mj.scalars import Array, dot, minus, norm, plus, scaled
+from icarus_mj.vehicle.algebra import Record, Row, clip
 
 
 @lean
@@ -21,11 +21,11 @@ def reached(task: Record, path: Array) -> bool:
     """
     last = len(path) - 1
     if dot(task.normal, task.normal) > 0.0:
-        past = dot(sub(path[last], task.goal), task.normal)
-        return past >= 0.0 and inside(sub(path[last], scale(task.normal, past)), task.bounds)
+        past = dot(minus(path[last], task.goal), task.normal)
+        return past >= 0.0 and inside(minus(path[last], scaled(task.normal, past)), task.bounds)
     for k in range(last):  # the nearest point to the goal on each physics step: a small goal is not jumped over
-        start, move = sub(path[k], task.goal), sub(path[k + 1], path[k])
+        start, move = minus(path[k], task.goal), minus(path[k + 1], path[k])
         share = clip(-dot(start, move) / max(dot(move, move), 1e-18), 0.0, 1.0)
-        if norm(add(start, scale(move, share))) <= task.radius:
+        if norm(plus(start, scaled(move, share))) <= task.radius:
             return True
     return False

@@ -3,8 +3,8 @@
 import math
 
 from icarus_mj.jit import lean
-from icarus_mj.scalars import Array
-from icarus_mj.vehicle.algebra import Record, Row, Vec, add, dot, norm, scale, sub, vec
+from icarus_mj.scalars import Array, Vec, dot, minus, norm, plus, scaled
+from icarus_mj.vehicle.algebra import Record, Row, vec
 
 RUN_OUT_M = 5.0  # between the imagined gates that follow the last, so that a policy need not know that it is the last
 
@@ -14,7 +14,7 @@ def gate_ahead(task: Record, gates: Array, ahead: int) -> tuple[Vec, Vec]:
     """The centre and normal of the gate that comes `ahead` after the next."""
     beyond = max(task.next + ahead - task.count + 1, 0)
     gate = gates[task.next + ahead - beyond]
-    return add(gate.pos, scale(gate.axes[0], RUN_OUT_M * beyond)), vec(gate.axes[0])
+    return plus(gate.pos, scaled(gate.axes[0], RUN_OUT_M * beyond)), vec(gate.axes[0])
 
 
 @lean
@@ -31,9 +31,9 @@ def pass_gate(
     for k in range(substeps):
         before, after = _local(gate, path[k]), _local(gate, path[k + 1])
         if before[0] < 0.0 <= after[0]:
-            move = sub(after, before)
+            move = minus(after, before)
             share = -before[0] / max(move[0], 1e-12)
-            _, left, up = add(before, scale(move, share))
+            _, left, up = plus(before, scaled(move, share))
             y, z = abs(left / gate.half[0]), abs(up / gate.half[1])
             if (math.hypot(y, z) if gate["round"] else max(y, z)) > 1.0:
                 return False, math.hypot(left, up) <= miss_m
@@ -48,5 +48,5 @@ def pass_gate(
 
 @lean
 def _local(gate: Record, point: Row) -> Vec:
-    offset = sub(point, gate.pos)
+    offset = minus(point, gate.pos)
     return dot(gate.axes[0], offset), dot(gate.axes[1], offset), dot(gate.axes[2], offset)

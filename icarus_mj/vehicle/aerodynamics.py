@@ -3,7 +3,8 @@
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.vehicle.algebra import TINY, Row, Vec, add, norm, scale, times
+from icarus_mj.scalars import Vec, norm, plus, scaled, times
+from icarus_mj.vehicle.algebra import TINY, Row
 
 AIR_DENSITY = 1.225  # kg/m³, the International Standard Atmosphere at sea level
 MAX_GROUND_EFFECT = 0.25  # the formula has no bound at the ground
@@ -12,8 +13,8 @@ MAX_GROUND_EFFECT = 0.25  # the formula has no bound at the ground
 @scalar
 def drag(airspeed_b: Vec, rotor_drag: Row, rotor_speed: float, drag_area: Row) -> Vec:
     """Newtons. Rotor drag grows with airspeed and `rotor_speed` (1 at hover); body drag with airspeed²."""
-    resistance = add(scale(rotor_drag, rotor_speed), scale(drag_area, 0.5 * AIR_DENSITY * norm(airspeed_b)))
-    return scale(times(resistance, airspeed_b), -1.0)
+    resistance = plus(scaled(rotor_drag, rotor_speed), scaled(drag_area, 0.5 * AIR_DENSITY * norm(airspeed_b)))
+    return scaled(times(resistance, airspeed_b), -1.0)
 
 
 @scalar

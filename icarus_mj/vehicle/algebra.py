@@ -1,7 +1,8 @@
-"""Vectors and quaternions (wxyz) as tuples of components.
+"""Quaternions (wxyz) and other fours, as tuples of components in double precision.
 
-The vehicle's functions are built from these and from NumPy's element-wise functions, with no branch
-on a value. So a component may be a number under Numba, or an array under any NumPy-like library.
+The vehicle's functions are built from these, from the vectors of `icarus_mj.scalars` and from NumPy's element-wise
+functions, with no branch on a value. So a component may be a number under Numba, or an array under any NumPy-like
+library.
 """
 
 import types
@@ -11,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from icarus_mj.jit import scalar
+from icarus_mj.scalars import Vec, cross, dot, plus, scaled
 
-Vec = tuple[float, float, float]
 Quad = tuple[float, float, float, float]  # a quaternion, or one number a rotor
 Record = Any  # a row of a structured array, or anything else with the same attributes
 Row = Any  # anything that can be indexed
@@ -44,46 +45,6 @@ def quad(row: Row, start: int = 0) -> Quad:
 @scalar
 def clip(x: float, low: float, high: float) -> float:
     return np.minimum(np.maximum(x, low), high)
-
-
-@scalar
-def add(a: Row, b: Row) -> Vec:
-    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
-
-
-@scalar
-def sub(a: Row, b: Row) -> Vec:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@scalar
-def scale(a: Row, factor: float) -> Vec:
-    return a[0] * factor, a[1] * factor, a[2] * factor
-
-
-@scalar
-def times(a: Row, b: Row) -> Vec:
-    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
-
-
-@scalar
-def lerp(a: Row, b: Row, share: float) -> Vec:
-    return add(a, scale(sub(b, a), share))
-
-
-@scalar
-def dot(a: Row, b: Row) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@scalar
-def cross(a: Row, b: Row) -> Vec:
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-@scalar
-def norm(a: Row) -> float:
-    return np.sqrt(dot(a, a))
 
 
 @scalar
@@ -140,8 +101,8 @@ def unit4(q: Row) -> Quad:
 @scalar
 def to_world(q: Row, v_b: Row) -> Vec:
     axis = q[1], q[2], q[3]
-    twice = scale(cross(axis, v_b), 2.0)
-    return add(add(v_b, scale(twice, q[0])), cross(axis, twice))
+    twice = scaled(cross(axis, v_b), 2.0)
+    return plus(plus(v_b, scaled(twice, q[0])), cross(axis, twice))
 
 
 @scalar
@@ -152,8 +113,8 @@ def to_body(q: Row, v_w: Row) -> Vec:
 @scalar
 def turned(q: Row, angle_w: Row) -> Quad:
     """`q` after a small rotation about the world's axes."""
-    half, axis = scale(angle_w, 0.5), (q[1], q[2], q[3])
-    x, y, z = add(add(axis, scale(half, q[0])), cross(half, axis))
+    half, axis = scaled(angle_w, 0.5), (q[1], q[2], q[3])
+    x, y, z = plus(plus(axis, scaled(half, q[0])), cross(half, axis))
     return unit4((q[0] - dot(half, axis), x, y, z))
 
 

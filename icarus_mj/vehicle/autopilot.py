@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.vehicle.algebra import GRAVITY, Quad, Record, Vec, heading, quad, scale4, sub, vec, yawed
+from icarus_mj.scalars import Vec, minus
+from icarus_mj.vehicle.algebra import GRAVITY, Quad, Record, heading, quad, scale4, vec, yawed
 from icarus_mj.vehicle.config import RATES, ROTORS, VELOCITY
 from icarus_mj.vehicle.control import heading_loop, observe_force, observe_torque, rate_loop, tilt_loop, velocity_loop
 from icarus_mj.vehicle.mixer import mix, throttles
@@ -36,8 +37,8 @@ def autopilot(
 ) -> tuple[Quad, Memory]:
     """Branches only on `loop`, which is one constant for a whole run."""
     thrust = quad(last.thrust)
-    force_w = observe_force(tuned, vec(last.force_w), sub(vel_w, last.vel_w), quat, thrust)
-    torque_b = observe_torque(tuned, vec(last.torque_b), sub(rate_b, last.rate_b), thrust)
+    force_w = observe_force(tuned, vec(last.force_w), minus(vel_w, last.vel_w), quat, thrust)
+    torque_b = observe_torque(tuned, vec(last.torque_b), minus(rate_b, last.rate_b), thrust)
     cos, sin = heading(quat)
     owed = last.yaw[2]
     if loop == ROTORS:

@@ -8,23 +8,8 @@ covers wind, drag, a wrong mass and uneven motors, and nothing winds up when the
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.vehicle.algebra import (
-    GRAVITY,
-    TINY,
-    Quad,
-    Record,
-    Vec,
-    add,
-    clip,
-    dot4,
-    lerp,
-    norm,
-    scale,
-    sub,
-    times,
-    to_body,
-    to_world,
-)
+from icarus_mj.scalars import Vec, minus, mixed, norm, plus, scaled, times
+from icarus_mj.vehicle.algebra import GRAVITY, TINY, Quad, Record, clip, dot4, to_body, to_world
 from icarus_mj.vehicle.mixer import angular_accel
 
 UP = (0.0, 0.0, 1.0)
@@ -37,27 +22,27 @@ MAX_HEADING_LEAD, MAX_HEADING_ERROR = 0.2, 1.0
 def observe_force(tuned: Record, force_w: Vec, vel_change_w: Vec, quat: Quad, thrust: Quad) -> Vec:
     """The unexplained acceleration, updated after a physics step under the modelled rotor `thrust`."""
     expected_w = to_world(quat, (0.0, 0.0, dot4(tuned.lift, thrust)))
-    measured_w = add(scale(vel_change_w, 1.0 / tuned.dt_s), (0.0, 0.0, GRAVITY))
-    return lerp(force_w, sub(measured_w, expected_w), tuned.force_share)
+    measured_w = plus(scaled(vel_change_w, 1.0 / tuned.dt_s), (0.0, 0.0, GRAVITY))
+    return mixed(force_w, minus(measured_w, expected_w), tuned.force_share)
 
 
 @scalar
 def observe_torque(tuned: Record, torque_b: Vec, rate_change_b: Vec, thrust: Quad) -> Vec:
     """The unexplained angular acceleration, likewise."""
     expected_b = angular_accel(tuned, thrust)
-    return lerp(torque_b, sub(scale(rate_change_b, 1.0 / tuned.dt_s), expected_b), tuned.torque_share)
+    return mixed(torque_b, minus(scaled(rate_change_b, 1.0 / tuned.dt_s), expected_b), tuned.torque_share)
 
 
 @scalar
 def velocity_loop(tuned: Record, target_w: Vec, vel_w: Vec, force_w: Vec, quat: Quad) -> tuple[Vec, float]:
     """Where the thrust should point, and how much of it. Height comes before horizontal speed."""
-    x, y, z = sub(times(tuned.velocity_gain, sub(target_w, vel_w)), force_w)
+    x, y, z = minus(times(tuned.velocity_gain, minus(target_w, vel_w)), force_w)
     lift = clip(z + GRAVITY, MIN_LIFT, 0.95 * tuned.max_accel)
     most = np.minimum(lift * tuned.tan_tilt, np.sqrt(tuned.max_accel**2 - lift**2))
     kept = np.minimum(1.0, most / np.sqrt(x * x + y * y + TINY))
     wanted_w = x * kept, y * kept, lift
     upright = np.maximum(to_world(quat, UP)[2], 0.5)
-    return scale(wanted_w, 1.0 / norm(wanted_w)), lift / upright
+    return scaled(wanted_w, 1.0 / norm(wanted_w)), lift / upright
 
 
 @scalar
@@ -79,11 +64,11 @@ def tilt_loop(tuned: Record, up_w: Vec, yaw_rate: float, quat: Quad, rate_b: Vec
     vertical_b = to_body(quat, UP)
     # Pitching while banked would swing the nose, and the camera with it.
     swing = rate_b[1] * vertical_b[1] / np.maximum(vertical_b[2], 0.5)
-    return add((-y * gain, x * gain, -swing), scale(vertical_b, yaw_rate))
+    return plus((-y * gain, x * gain, -swing), scaled(vertical_b, yaw_rate))
 
 
 @scalar
 def rate_loop(tuned: Record, target_b: Vec, rate_b: Vec, torque_b: Vec) -> Vec:
     """The angular acceleration to ask of the rotors."""
-    x, y, z = sub(times(tuned.rate_gain, sub(target_b, rate_b)), torque_b)
+    x, y, z = minus(times(tuned.rate_gain, minus(target_b, rate_b)), torque_b)
     return x, y, clip(z, -tuned.max_yaw_accel, tuned.max_yaw_accel)

@@ -15,8 +15,9 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from icarus_mj.jit import kernel
+from icarus_mj.scalars import plus, scaled
 from icarus_mj.vehicle.airframe import USUAL_DRAG_PER_S, Airframe
-from icarus_mj.vehicle.algebra import GRAVITY, add, dot4, quad, scale, to_world, vec
+from icarus_mj.vehicle.algebra import GRAVITY, dot4, quad, to_world, vec
 from icarus_mj.vehicle.flight_log import DT_S, Array, FlightLog
 from icarus_mj.vehicle.plant import lag_shares, nominal_values, outside_wrench, plant_record, spin_rotors
 from icarus_mj.vehicle.tuning import as_record
@@ -123,8 +124,8 @@ def _replay(plant: Any, draws: Any, throttle: Any, quat: Any, pos: Any, vel_w: A
         p, v = vec(pos[first]), vec(vel_w[first])
         for k in range(first, first + _STEPS):
             force_w, _ = outside_wrench(fixed, drawn, quad(thrusts[k]), p[2], quad(quat[k]), v)
-            force_w = add(force_w, to_world(quat[k], (0.0, 0.0, dot4(fixed.upward, thrusts[k]))))
-            change = scale(add(scale(force_w, 1.0 / drawn.mass), (0.0, 0.0, -GRAVITY)), DT_S)
-            p, v = add(p, scale(add(v, scale(change, 0.5)), DT_S)), add(v, change)
+            force_w = plus(force_w, to_world(quat[k], (0.0, 0.0, dot4(fixed.upward, thrusts[k]))))
+            change = scaled(plus(scaled(force_w, 1.0 / drawn.mass), (0.0, 0.0, -GRAVITY)), DT_S)
+            p, v = plus(p, scaled(plus(v, scaled(change, 0.5)), DT_S)), plus(v, change)
         ends[n] = p
     return ends

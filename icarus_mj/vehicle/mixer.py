@@ -7,21 +7,8 @@ applied twice: to the rotors' range, and to how fast they can change, which bind
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.vehicle.algebra import (
-    TINY,
-    Quad,
-    Record,
-    Row,
-    Vec,
-    blend4,
-    clip,
-    dot4,
-    max4,
-    min4,
-    scale4,
-    sqrt4,
-    times4,
-)
+from icarus_mj.scalars import Vec
+from icarus_mj.vehicle.algebra import TINY, Quad, Record, Row, blend4, clip, dot4, max4, min4, scale4, sqrt4, times4
 from icarus_mj.vehicle.motors import lag_share, throttle_for
 
 ONES = (1.0, 1.0, 1.0, 1.0)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from icarus_mj.jit import scalar
+from icarus_mj.scalars import Vec, cross, plus, scaled
 from icarus_mj.vehicle.aerodynamics import drag, ground_effect
 from icarus_mj.vehicle.airframe import Airframe
 from icarus_mj.vehicle.algebra import (
@@ -14,13 +15,9 @@ from icarus_mj.vehicle.algebra import (
     Quad,
     Record,
     Row,
-    Vec,
-    add,
     blend4,
-    cross,
     dot4,
     plain,
-    scale,
     sqrt4,
     sum4,
     times4,
@@ -71,7 +68,7 @@ def nominal_values(airframe: Airframe) -> dict[str, ArrayLike]:
 @scalar
 def body_inertia(fixed: Record, drawn: Record) -> Vec:
     """Follows the mass. As in any real body, no moment exceeds the sum of the other two."""
-    x, y, z = scale(drawn.inertia, drawn.mass / fixed.mass_kg)
+    x, y, z = scaled(drawn.inertia, drawn.mass / fixed.mass_kg)
     return np.minimum(x, y + z), np.minimum(y, x + z), np.minimum(z, x + y)
 
 
@@ -132,5 +129,5 @@ def outside_wrench(
     cushion = lift * ground_effect(height_m, upright, fixed.propeller_radius_m, drawn.ground_effect)
     rotor_speed = sum4(sqrt4(thrust)) / fixed.hover_speed
     force_b = drag(to_body(quat, airspeed_w), drawn.rotor_drag, rotor_speed, drawn.drag_area)
-    force_w = add(to_world(quat, add(force_b, (0.0, 0.0, cushion))), scale(drawn.push, drawn.mass))
+    force_w = plus(to_world(quat, plus(force_b, (0.0, 0.0, cushion))), scaled(drawn.push, drawn.mass))
     return force_w, to_world(quat, cross((0.0, 0.0, lift + cushion), drawn.centre_of_mass))

@@ -7,7 +7,8 @@ accelerometer. Each is white noise on top of a slow drift.
 import numpy as np
 
 from icarus_mj.jit import scalar
-from icarus_mj.vehicle.algebra import GRAVITY, Quad, Record, Row, Vec, add, cross, to_body, turned, vec
+from icarus_mj.scalars import Vec, cross, plus
+from icarus_mj.vehicle.algebra import GRAVITY, Quad, Record, Row, to_body, turned, vec
 
 ERRORS = 15
 POS, ATTITUDE, VEL, GYRO, ACCEL = range(0, ERRORS, 3)
@@ -39,10 +40,10 @@ def next_drift(drawn: Record, index: int, drift: float, normal: float, walk: flo
 @scalar
 def estimated_motion(error: Row, quat: Quad, vel_w: Vec, rate_b: Vec) -> tuple[Quad, Vec, Vec]:
     """An estimator that is wrong about yaw is wrong about the direction of travel by the same angle."""
-    askew_w = add(vel_w, cross((0.0, 0.0, error[ATTITUDE + 2]), vel_w))
-    return turned(quat, vec(error, ATTITUDE)), add(askew_w, vec(error, VEL)), add(rate_b, vec(error, GYRO))
+    askew_w = plus(vel_w, cross((0.0, 0.0, error[ATTITUDE + 2]), vel_w))
+    return turned(quat, vec(error, ATTITUDE)), plus(askew_w, vec(error, VEL)), plus(rate_b, vec(error, GYRO))
 
 
 @scalar
 def accelerometer(error: Row, quat: Quad, accel_w: Vec) -> Vec:
-    return add(to_body(quat, add(accel_w, (0.0, 0.0, GRAVITY))), vec(error, ACCEL))
+    return plus(to_body(quat, plus(accel_w, (0.0, 0.0, GRAVITY))), vec(error, ACCEL))

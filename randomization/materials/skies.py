@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.ndimage import map_coordinates
 
 from randomization.materials.canvas import Canvas
 from randomization.materials.files import find, read_floats
@@ -27,19 +28,26 @@ class Sky(NamedTuple):
     sun_color: Floats  # (3,) irradiance / π on a surface that faces the sun; zeros when overcast
 
 
-def directions(height: int) -> Floats:
+def directions(height: int) -> NDArray[np.float64]:
     """Where each texel (H, 2H, 3) looks: row 0 is up, and the azimuth falls from π at column 0 to −π."""
     polar = np.pi * (np.arange(height)[:, None] + 0.5) / height
     azimuth = np.pi - np.pi * (np.arange(2 * height) + 0.5) / height
     parts = np.sin(polar) * np.cos(azimuth), np.sin(polar) * np.sin(azimuth), np.cos(polar)
-    return np.stack(np.broadcast_arrays(*parts), -1).astype(np.float32)
+    return np.stack(np.broadcast_arrays(*parts), -1)
+
+
+def radiance_at(radiance: Floats, polar: NDArray[np.float64], azimuth: NDArray[np.float64]) -> Floats:
+    """(..., 3), between the texels of a sky that lies as in `directions`."""
+    height = len(radiance)
+    places = [(polar * height / np.pi - 0.5).clip(0, height - 1), (np.pi - azimuth) * height / np.pi - 0.5]
+    return np.stack([map_coordinates(radiance[..., c], places, order=1, mode="grid-wrap") for c in range(3)], -1)
 
 
 @cache
 def sky_bank(split: str) -> tuple[Sky, ...]:
     """A sky for each of WEATHERS. Splits ("train", "validation", "test") share none."""
     canvas = Canvas(np.random.default_rng(episode_keys(0, f"skies/{split}", [0], 0)))
-    rays, skies = directions(HEIGHT), []
+    rays, skies = directions(HEIGHT).astype(np.float32), []
     for weather in WEATHERS:
         elevation, azimuth = np.radians(canvas.between(*weather.elevation_deg)), canvas.between(-np.pi, np.pi)
         sun_dir = np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)]) * np.cos(elevation)
@@ -99,7 +107,7 @@ def _daylight(radiance: Floats) -> Floats:
 
 def _split_sun(radiance: Floats) -> tuple[Floats, Floats, Floats]:
     """Moves the light of the brightest spot above the horizon into a sun, if it is enough to cast a shadow."""
-    height, rays, luminance = len(radiance), directions(len(radiance)), radiance @ LUMINANCE
+    height, rays, luminance = len(radiance), directions(len(radiance)).astype(np.float32), radiance @ LUMINANCE
     peak = np.unravel_index(luminance[: height // 2].argmax(), luminance.shape)
     away = np.degrees(np.arccos(np.clip(rays @ rays[peak], -1, 1)))
     radius = max(_DISC_DEG, 1.5 * 180 / height)

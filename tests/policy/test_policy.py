@@ -30,7 +30,8 @@ def test_the_mixture_agrees_with_torch_distributions():
 
 
 def test_a_cell_is_flown_through_whatever_the_tilt():
-    head, state = Steering(load_policy().actor.head.limits, 0.0, CameraConfig(), control_hz=1), torch.zeros(2, 18)
+    head = Steering(load_policy().actor.head.limits, PolicyConfig(log_std=0.0), CameraConfig(), control_hz=1)
+    state = torch.zeros(2, 18)
     state[:, UP_B] = torch.tensor([[0, 0, 1], [0, 1, 0]])  # level; rolled until the left side is on top
     values = head.values_for(*(torch.full((2, 64, *more), x) for x, *more in ((0.125, 2), (3**0.5,), (0.3,))))
     action = head.action(Choice(torch.tensor([0, 0]), values[:, 0]), state)  # the image's top left corner

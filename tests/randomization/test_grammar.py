@@ -7,7 +7,7 @@ from scipy import stats
 from icarus_mj.config import load_config
 from icarus_mj.errors import InputError
 from randomization.config import Draw, Group, quantity
-from randomization.grammar import Sampler, make_rules, redraw
+from randomization.grammar import Sampler, draw_rows, make_rules, redraw
 from randomization.streams import episode_keys
 
 N = 4000
@@ -24,7 +24,7 @@ class Thing(Group):
 def draw(*settings):
     rules = make_rules(load_config(Thing, overrides=settings), {"size": [10.0, 20.0]}, 0.1)
     sampler = Sampler(Thing, N)
-    sampler.reset(rules, IDS, KEYS, KEYS)
+    sampler.reset(rules, IDS, KEYS)
     return sampler, rules
 
 
@@ -65,9 +65,9 @@ def test_numbers_are_independent_of_each_other_and_of_other_settings():
 def test_start_up_draws_stay_and_reset_draws_do_not_compound():
     sampler, rules = draw("offset.when=startup", "size.relative=true")
     before = sampler.table.copy()
-    sampler.reset(rules, IDS, LATER_KEYS, KEYS)
+    draw_rows(rules, sampler.table, IDS, LATER_KEYS, KEYS)
     assert (sampler.table[:, 2] == before[:, 2]).all() and (sampler.table[:, :2] != before[:, :2]).all()
-    sampler.reset(rules, IDS, KEYS, KEYS)
+    sampler.reset(rules, IDS, KEYS)
     np.testing.assert_array_equal(sampler.table, before)
 
 
