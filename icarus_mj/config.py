@@ -53,7 +53,7 @@ def _read[Config](schema: type[Config], layers: Iterable[Layer], overrides: Iter
     read = [
         ("", dict(layer)) if isinstance(layer, Mapping) else (f"{layer}: ", read_yaml(Path(layer))) for layer in layers
     ]
-    merged = copy.deepcopy(_merged(schema, Keyed(repr(read), read)))
+    merged = copy.deepcopy(_merged(cast(type, schema), Keyed(repr(read), read)))
     cleared: set[str] = set()  # the overrides are one layer
     for override in overrides:
         _merge(merged, _parse(override), "", cleared)

@@ -126,7 +126,7 @@ class Env:
         return sensed(self._known(ids), self.limits.shape[1])
 
     def observe(self, ids: Ids | slice = EVERY) -> Observation:
-        return states(self._known(ids), self.limits.shape[1], self.cfg.task) | self._besides_states(ids)
+        return states(self._known(ids), self.limits.shape[1], self.cfg.task) | self._images(ids)
 
     def image_of(self, frames: Frames) -> Tensor:
         """The "image" observation. A depth byte is 255 / (1 + metres), and so 0 for the sky."""
@@ -158,8 +158,7 @@ class Env:
     def _known(self, ids: Ids | slice) -> Tensor:
         return self.task.known(np.ascontiguousarray(self._all[ids]), self.last_action)
 
-    def _besides_states(self, ids: Ids | slice) -> Observation:
-        """The rest of an observation: the images."""
+    def _images(self, ids: Ids | slice) -> Observation:
         if not self.cfg.images:
             return {}
         view = self._all[ids], self.fleet.camera_motion[ids], self.steps[ids], self.fleet.camera_latency[ids]
@@ -168,20 +167,17 @@ class Env:
 
     def _go_on(self, outcome: NDArray[np.int64]) -> tuple[Observation, Ended]:
         """Resets the worlds whose episodes ended. Returns every world's observation, and those episodes."""
-        ids, count = np.flatnonzero(outcome), len(outcome)
+        ids = np.flatnonzero(outcome)
         if not len(ids):
             obs = self.observe()
             if self._none_ended is None:
                 self._none_ended = self._ended(ids, outcome, {name: value[:0].clone() for name, value in obs.items()})
             none = self._none_ended
             return obs, none._replace(draws=dict(none.draws), obs=dict(none.obs))
-        last, ended = self._known(ids), self._ended(ids, outcome, self._besides_states(ids))
+        ended = self._ended(ids, outcome, self.observe(ids))
         self.episode[ids] += 1
         self._begin(ids)
-        # Last and next states in one pass, whose time goes on calls to torch and not on rows.
-        both = states(torch.cat([self._known(EVERY), last]), self.limits.shape[1], self.cfg.task)
-        ended = ended._replace(obs={name: value[count:].clone() for name, value in both.items()} | ended.obs)
-        return {name: value[:count] for name, value in both.items()} | self._besides_states(EVERY), ended
+        return self.observe(), ended
 
     def _keep_time(self) -> None:
         self.worlds.time_s[:] = self._seen.time_s[:] = self.steps * self.dt_s

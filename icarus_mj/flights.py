@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from icarus_mj.env import Env, Ids, Observation
+from icarus_mj.env import EVERY, Env, Ids, Observation
 from icarus_mj.env_config import EnvConfig
 from icarus_mj.episodes import Episodes, Source, Trial
 from icarus_mj.tasks.config import Practice
@@ -118,15 +118,15 @@ class _Watched(Env):
         self._queue, self._truths = queue, [name for name in record if name in TRUTHS]
         super().__init__(cfg, Source(queue.episodes, split, jitter=False), blind)
 
-    def _besides_states(self, ids: Ids | slice) -> Observation:
+    def observe(self, ids: Ids | slice = EVERY) -> Observation:
         busy = np.flatnonzero(self._queue.numbers != IDLE)
         if isinstance(ids, slice) and self.cfg.images and len(busy) < self.cfg.num_envs:
-            obs = super()._besides_states(busy)
+            obs = super().observe(busy)
             for name, rows in obs.items():
                 obs[name] = rows.new_zeros(self.cfg.num_envs, *rows.shape[1:])
                 obs[name][busy] = rows
         else:
-            obs = super()._besides_states(ids)
+            obs = super().observe(ids)
         for name in self._truths:
             parts = (torch.as_tensor(getattr(self.fleet, part), device=self.device)[ids] for part in TRUTHS[name])
             obs[name] = torch.cat(list(parts), 1)

@@ -36,7 +36,7 @@ class Run:
         self.trainer, self.folder, self.cfg = trainer, folder, trainer.cfg
         self._trials = validation_trials(stage_configs(self.cfg)[-1], self.cfg.validation)
         self._leads, self._saved_at = ranks.rank() == 0, 0.0
-        self.signal = 0  # the one that came during `train`, even if too late to cut it short
+        self.signals: list[int] = []  # that came during `train`, however it ended
         self._history: History = checkpoint["history"] if checkpoint else []
         self._watch = Watch(self._history, self.cfg.num_envs)
         self._commands: list[str] = [*(checkpoint["notes"]["commands"] if checkpoint else []), command]
@@ -46,7 +46,7 @@ class Run:
         trainer, total = self.trainer, self.trainer.total_updates * self.cfg.rollout_steps
         self._save_last()
         with (
-            _deferred_signals() as signals,
+            _deferred_signals(self.signals),
             SummaryWriter(str(self.folder / "tensorboard"), purge_step=trainer.steps + 1)
             if self._leads
             else nullcontext() as board,
@@ -62,7 +62,7 @@ class Run:
             first, said_at, stopped_by = trainer.updates + 1, time.monotonic(), 0
             while trainer.steps < total and not stopped_by:
                 name, row = STAGE_NAMES[trainer.stage], self._update(trainer.stage)
-                stopped_by = max(ranks.gathered(signals[0] if signals else 0))
+                stopped_by = max(ranks.gathered(self.signals[0] if self.signals else 0))
                 self._save_last(due=bool(stopped_by) or trainer.steps >= total)
                 if not board:
                     continue
@@ -77,7 +77,6 @@ class Run:
                     left = tqdm.format_interval((total - trainer.steps) / row["steps_per_s"])
                     pace = f"{row['steps_per_s']:,.0f} steps/s, {left} left"
                     _say(f"{name}: {trainer.steps:,} of {total:,} steps, {pace}, {success}")
-        self.signal = signals[0] if signals else 0
         if stopped_by and self._leads:
             self._report()
         return stopped_by if trainer.steps < total else 0
@@ -164,9 +163,8 @@ def _say(line: str) -> None:
 
 
 @contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
+def _deferred_signals(received: list[int]) -> Iterator[None]:
     """Notes the first Ctrl-C or SIGTERM, so that the update can finish and be saved. A second acts at once."""
-    received: list[int] = []
 
     def restore() -> None:
         for number, handler in previous.items():
@@ -178,6 +176,6 @@ def _deferred_signals() -> Iterator[list[int]]:
 
     previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield received
+        yield
     finally:
         restore()

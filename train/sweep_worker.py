@@ -9,7 +9,6 @@ import signal
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import cast
@@ -51,7 +50,8 @@ class Worker:
         for name in only:
             if name not in sweep.configs:
                 raise InputError(f"--only {name}: no such arm ({', '.join(sweep.configs)})")
-        self._sweep, self._out, self._signal = sweep, out, 0
+        self._sweep, self._out = sweep, out
+        self._signals: list[int] = []
         self._arms = [arm for arm in sweep.arms if arm.family in (only or sweep.configs)]
         self.failed: list[str] = []
         seen: dict[str, str] = {}
@@ -70,21 +70,22 @@ class Worker:
         print(f"sweep: {self._out}", flush=True)
         previous = {number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
-            with suppress(KeyboardInterrupt):  # on its way here, it freed the run
-                self._take_runs(study)
+            self._take_runs(study)
+        except KeyboardInterrupt:  # on its way here, it freed the run
+            self._signals.append(signal.SIGINT)
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
-        return self._signal
+        return self._signals[0] if self._signals else 0
 
     def _interrupt(self, number: int, _: object) -> None:
         """For a signal that no run defers."""
-        self._signal = number
+        self._signals.append(number)
         raise KeyboardInterrupt
 
     def _take_runs(self, study: Study) -> None:
         said_waiting = False
-        while not self._signal and (left := self._left(study)):
+        while not self._signals and (left := self._left(study)):
             if any(self._attempt(study, arm, seed, len(left)) for arm, seed, ready in left if ready):
                 sweep_table.write(self._sweep, study, self._out)
                 gc.collect()  # a trainer's buffers are large, and it is in a cycle
@@ -148,11 +149,11 @@ class Worker:
         with started(plan, folder, shlex.join(command), Watched) as run:
             cfg, trainer = plan.cfg, cast(Watched, run.trainer)
             trainer.watch = self._checks(trainer, trial, study, arm) if seed == sweep.cfg.seeds[0] else lambda: None
+            run.signals = self._signals
             if plan.checkpoint:
                 print(f"going on from {trainer.steps:,} steps", flush=True)
             try:
-                cut_short, self._signal = run.train(), run.signal
-                if cut_short:
+                if run.train():
                     return
             except TrialPruned:
                 print(f"pruned at {trainer.steps:,} steps", flush=True)

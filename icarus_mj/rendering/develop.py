@@ -8,7 +8,7 @@ from numba import prange
 
 from icarus_mj.jit import lean, parallel_kernel, stage
 from icarus_mj.rendering.camera import as_lens, bent_ray, plain_ray
-from icarus_mj.rendering.instructions import claim
+from icarus_mj.rendering.instructions import claim, counter
 from icarus_mj.rendering.mounting import mount
 from icarus_mj.rendering.scratch import PIXELS, at, set_at
 from icarus_mj.rendering.sensor import (
@@ -62,7 +62,7 @@ def develop_views(
     views: Array, camera: Array, draws: Array, meter: bool, tiles: Array, light: Array, rgb: Array, depth: Array
 ) -> None:
     """`light` (N, margin + H × W + margin) holds packed radiance, `rgb` is (N, H × W × 3) and `depth` (N, H × W)."""
-    taken = np.zeros(1, np.int64)
+    taken = counter()
     for thread in prange(len(tiles)):
         _develop(tiles[thread], taken, views, camera[0], draws, meter, light, rgb, depth)
 

@@ -6,10 +6,13 @@ Arrays must be contiguous, and places count their items from the first, whatever
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.typing import signature
 from numba.extending import intrinsic
+
+from icarus_mj.jit import scalar
 
 RUN = 8  # words that are moved together
 _WORD, _BYTE = ir.IntType(32), ir.IntType(8)
@@ -49,7 +52,7 @@ def fetch_ahead(_: Any, array: Any, place: Any) -> Any:
     """Starts to bring an item into the cache. A place outside the array does no harm."""
 
     def fetch(context: Any, builder: Any, typing: Any, args: Any) -> None:
-        address = _address(context, builder, array, *args, _BYTE)
+        address = _address(context, builder, array, args[0], args[1], _BYTE)
         kind = ir.FunctionType(ir.VoidType(), [address.type, _WORD, _WORD, _WORD])
         to_write, nearest_cache, data = _WORD(1), _WORD(3), _WORD(1)
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -58,15 +61,21 @@ def fetch_ahead(_: Any, array: Any, place: Any) -> Any:
     return signature(numba.void, array, numba.intp), fetch
 
 
+@scalar
+def counter() -> Any:
+    """For `claim`. In a parallel kernel itself, filling it would wake all the threads."""
+    return np.zeros(1, np.int64)
+
+
 @intrinsic
-def claim(_: Any, counter: Any) -> Any:
-    """Adds 1 to the first of an array, and returns what it was. No two threads get the same number."""
+def claim(_: Any, taken: Any) -> Any:
+    """Adds 1 to a `counter`, and returns what it was. No two threads get the same number."""
 
     def add(context: Any, builder: Any, typing: Any, args: Any) -> Any:
-        data = context.make_array(counter)(context, builder, args[0]).data
-        return builder.atomic_rmw("add", data, context.get_constant(counter.dtype, 1), "monotonic")
+        data = context.make_array(taken)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", data, context.get_constant(taken.dtype, 1), "monotonic")
 
-    return signature(counter.dtype, counter), add
+    return signature(taken.dtype, taken), add
 
 
 def _address(context: Any, builder: Any, typing: Any, array: Any, place: Any, of: Any) -> Any:

@@ -113,7 +113,7 @@ def _open(tile: Array, nodes: Array, index: int, rays: np.uint64, farthest: Real
     while met:
         slot, met = take(met)
         push_sorted(
-            tile.item, tile.rank, bottom if tile.sorts else size, size, index * WIDTH + np.int64(slot), tile.lane[slot]
+            tile.item, tile.rank, bottom if tile.sorts else size, size, index * WIDTH + int(slot), tile.lane[slot]
         )
         size += 1
     tile.size = size

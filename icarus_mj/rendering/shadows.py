@@ -33,7 +33,7 @@ from icarus_mj.scalars import (
 )
 from icarus_mj.scene.geoms import BARE, BOX, CAPSULE, CYLINDER, ELLIPSOID, PLANE, TRIANGLE, local_distance, moved
 
-SUN_PAD_M = F32(0.15)  # the widest that the edge of a shadow in sunlight gets
+SUN_PAD_M = F32(0.15)  # about the widest that the edge of a shadow in sunlight gets
 WIDEST_PIXEL_M = F32(0.6)
 SMALLEST_M = F32(0.2)  # smaller things occlude no ambient light
 FINE_TRIANGLES, FINE_SMALLEST_M = 10_000, F32(2)  # with more, a tile would have thousands of them within reach
@@ -144,7 +144,7 @@ def _cover(tile: Array, kind: int, part: Array, beam: Array) -> bool:
     g, centre, source, radius, pad = beam
     half, axes, pixel, lit = vec(part.half), columns(part.rot), F32(0.6) * tile.optics[1], I32(0)
     for i in range(PIXELS):
-        # At least a pixel's width, or edges would alias. At most the pad, or they would end where the walk does.
+        # At least a pixel's width, or edges would alias. At most the pad, which is as far as the walk looks.
         blur = greater(pixel * tile.depth[i], F32(1e-3)), pad
         hidden = covered(kind, half, into(axes, minus(at(tile.point, i), centre)), source, radius, blur)
         # Shares add, or light would leak through the seam between two geoms.

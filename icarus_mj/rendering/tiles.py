@@ -8,13 +8,13 @@ from numba import prange
 
 from icarus_mj.jit import lean, parallel_kernel, stage
 from icarus_mj.rendering.fast import shade_fast
-from icarus_mj.rendering.instructions import claim, copy_run, fetch_ahead
+from icarus_mj.rendering.instructions import claim, copy_run, counter, fetch_ahead
 from icarus_mj.rendering.mounting import mount
 from icarus_mj.rendering.photo import shade_photo
 from icarus_mj.rendering.scratch import SIDE
 from icarus_mj.rendering.surfaces import note_surfaces
 from icarus_mj.rendering.visibility import aim, trace
-from icarus_mj.scalars import I32, Array
+from icarus_mj.scalars import I32, Array, Int
 from icarus_mj.scene.worlds import rows_of
 
 BLOCK = 64  # tiles
@@ -27,7 +27,7 @@ U32 = np.uint32
 @parallel_kernel
 def draw_fast(tables: Array, dress: Array, rig: Array, work: Array, out: Array) -> None:
     """The colours are (N, H, W, 3) bytes."""
-    taken = np.zeros(1, np.int64)
+    taken = counter()
     for thread in prange(len(work[0])):
         _draw_fast(tables, dress, rig, work[0][thread], work[1][thread], taken, out)
 
@@ -35,7 +35,7 @@ def draw_fast(tables: Array, dress: Array, rig: Array, work: Array, out: Array) 
 @parallel_kernel
 def draw_photo(tables: Array, dress: Array, rig: Array, work: Array, out: Array) -> None:
     """The colours are packed radiance, as `develop_views` takes it."""
-    taken = np.zeros(1, np.int64)
+    taken = counter()
     for thread in prange(len(work[0])):
         _draw_photo(tables, dress, rig, work[0][thread], work[1][thread], taken, out)
 
@@ -97,7 +97,7 @@ def wardrobe_of(dress: Array, world: int) -> tuple[Array, Array]:
 
 
 @lean
-def _place(t: int, height: int, across: int) -> tuple[int, int, int, int]:
+def _place(t: int, height: int, across: int) -> tuple[Int, Int, Int, Int]:
     """A tile's top row and left column, and how many of its rows and columns lie in the image."""
     band, along = divmod(U32(t), U32(tiles_along(across)))
     top, left = np.int64(band) * SIDE, np.int64(along) * SIDE

@@ -1,5 +1,6 @@
 """`icarus_mj.render`: views of one scene."""
 
+import copy
 import dataclasses
 from collections.abc import Mapping
 from functools import lru_cache
@@ -111,7 +112,7 @@ def _stage(scene: Scene, quality: str, seed: int, key: Keyed[Any], device: Devic
 @lru_cache(maxsize=8)
 def _camera(key: Keyed[Any], width: int, height: int, fovy: float) -> CameraConfig:
     lens: dict[str, Any] = {"width": width, "height": height, "fovy": fovy, **key.value.get("camera", {})}
-    check_config(camera := dataclasses.replace(_settings(key).camera, **lens))
+    check_config(camera := dataclasses.replace(_settings(key).camera, **copy.deepcopy(lens)))
     return camera
 
 

@@ -6,6 +6,7 @@ import torch
 from torch.distributions import Categorical, Normal
 
 from icarus_mj import Env, EnvConfig, InputError, load_policy, storage
+from icarus_mj.policy.config import PolicyConfig
 from icarus_mj.policy.heads import Choice, Mixture, Steering, cell_sizes
 from icarus_mj.policy.normalizer import Normalizer
 from icarus_mj.rendering.config import CameraConfig
