@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from eval.metrics import COMMON, RACING
+from icarus_mj.errors import require_format
 from icarus_mj.tasks.endings import Outcome
 
+FORMAT = 2  # of all that a suite writes
 Record = dict[str, Any]  # "row", "outcome", "draws", "trace" and the metrics
 FIGURES = np.dtype([("outcome", "i1"), *((name, "f4") for name in COMMON + RACING)])
 
@@ -31,7 +33,7 @@ class Journal:
                 break
         self._file.truncate(self._end)
         if not self._end:
-            self._end = self._file.write(json.dumps({"digest": digest}).encode() + b"\n")
+            self._end = self._file.write(json.dumps({"format": FORMAT, "digest": digest}).encode() + b"\n")
             self._file.flush()
 
     @property
@@ -58,9 +60,12 @@ class Journal:
 
 
 def digest_in(path: Path) -> str | None:
-    """Of the schedule that a journal or a summary belongs to."""
+    """Of the schedule that a journal or a summary belongs to. It refuses a later release's."""
     try:
         with path.open("rb") as file:
-            return json.loads(file.readline() if path.suffix == ".jsonl" else file.read())["digest"]
+            header = json.loads(file.readline() if path.suffix == ".jsonl" else file.read())
+        digest, found = header["digest"], int(header.get("format", FORMAT))
     except OSError, ValueError, LookupError, TypeError:
         return None
+    require_format(path, found, FORMAT)
+    return digest

@@ -71,7 +71,15 @@ class Victim:
         expected = {FULL: 2, TERMINATED: 128 + signal.SIGTERM}.get(how, -signal.SIGKILL)
         if process.returncode != expected and "score it with" not in said:
             raise Lost(f"after {how}, training ended with status {process.returncode}:\n{said}")
+        if process.returncode == 128 + signal.SIGTERM and f"saved at {_steps_in(self.last):,} steps" not in said:
+            raise Lost(f"SIGTERM did not save the last update:\n{said}")
         return "score it with" not in said
+
+
+def _steps_in(checkpoint: Path) -> int:
+    from icarus_mj import storage
+
+    return storage.load(checkpoint)["notes"]["steps"]
 
 
 def _await_training(process: subprocess.Popen[str]) -> str:

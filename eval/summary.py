@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eval.frozen import VERSION
+from eval.journal import FORMAT
 from eval.metrics import turns_deg
 from eval.schedule import Job, Schedule
 from eval.stats import Interval, bounded_interval, difference_interval, mean_interval, rate_interval
 from icarus_mj.folders import versions
 from icarus_mj.tasks.endings import ENDINGS, Outcome, rates
 
-FORMAT = 2
 # A crash would flatter most means, so these are over successes.
 OF_SUCCESSES = ("speed_m_s", "time_s", "path_efficiency", "min_clearance_m", "jerk_m_s3", "energy_j")
 MEANS = {

@@ -27,6 +27,11 @@ def require_file(path: Path, most_bytes: int, what: str) -> None:
         raise InputError(f"{path}: {what} may hold at most {limit}")
 
 
+def require_format(source: object, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(f"{source}: it has format {found}, and this release reads {newest}; upgrade icarus-mj")
+
+
 @contextmanager
 def one_line_errors() -> Iterator[None]:
     """Wraps a command's `main`: bad input ends it with one line and status 2, not a traceback."""

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, require_format
 
 FORMAT = 1  # of policy files and checkpoints
 DRAFT = re.compile(r"\..+\.\d+\.\w+")  # the names that `atomic` gives, which a killed process leaves behind
@@ -60,10 +60,7 @@ def load(path: Path) -> dict[str, Any]:
         content = None
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise InputError(f"{path}: damaged, or not a policy or checkpoint of icarus-mj")
-    if content["format"] > FORMAT:
-        raise InputError(
-            f"{path}: it has format {content['format']}, and this release reads {FORMAT}; upgrade icarus-mj"
-        )
+    require_format(path, content["format"], FORMAT)
     return content
 
 

@@ -61,13 +61,16 @@ class Run:
         ):
             first, said_at, stopped_by = trainer.updates + 1, time.monotonic(), 0
             while trainer.steps < total and not stopped_by:
-                name, row = STAGE_NAMES[trainer.stage], self._update(trainer.stage)
+                stage, row = trainer.stage, self._update(trainer.stage)
+                name = STAGE_NAMES[stage]
                 stopped_by = max(ranks.gathered(self.signals[0] if self.signals else 0))
                 self._save_last(due=bool(stopped_by) or trainer.steps >= total)
                 if not board:
                     continue
                 for tag, value in row.items():
                     board.add_scalar(tag, value, trainer.steps)
+                if self.cfg.validation.video and "validation/success" in row:  # once saved, since filming may fail
+                    self._film(stage)
                 success = f"success {row['episode/success']:.0%}" if "episode/success" in row else "episodes under way"
                 bar.set_description(name, refresh=False)
                 bar.set_postfix_str(success, refresh=False)
@@ -122,8 +125,10 @@ class Run:
         if _best(self._validated()) is row:
             storage.save(self._policy(), self.folder / BEST)
         self._report()
-        if self.cfg.validation.video:
-            film(pilot, judged(self.cfg), self._trials[0], SPLIT, self.folder / "videos" / f"{steps:010d}-{stage}.mp4")
+
+    def _film(self, stage: str) -> None:
+        pilot, name = Policy(self.trainer.actor, {}, self.folder), f"{self.trainer.steps:010d}-{stage}.mp4"
+        film(pilot, judged(self.cfg), self._trials[0], SPLIT, self.folder / "videos" / name)
 
     def _validated(self) -> History:
         return [row for row in self._history if "validation/success" in row]

@@ -11,7 +11,7 @@ import yaml
 from omegaconf import OmegaConf
 
 from icarus_mj import storage
-from icarus_mj.config import Layer, load_config
+from icarus_mj.config import Layer, load_config, read_yaml
 from icarus_mj.errors import InputError, blamed
 from icarus_mj.policy.config import IMAGENET, RANDOM
 from icarus_mj.policy.file import LAST, Policy, load_policy, require_fit
@@ -20,7 +20,7 @@ from icarus_mj.scene.generators import NAMES
 from icarus_mj.vehicle.load import portable
 from train.config import TrainConfig, stage_configs
 from train.method_config import PLANNER
-from train.presets import lineage
+from train.presets import PRESETS, lineage
 from train.run_folder import began_with, require_checkpoint
 
 RESUMABLE = (
@@ -47,13 +47,14 @@ def fresh(preset: str | None, overrides: Sequence[str], init_from: str | None) -
     if init:
         world = {"kind": TRACK} if init.env_config().task.name == "race" else {}
         layers.append({**init.interface, "policy": asdict(init.actor.cfg), "world": world})
-    if preset:
-        layers.extend(lineage(preset))
+    layers += (files := lineage(preset) if preset else [])
     if init:
         layers.append({"imitation": {"share": 0.0}})
     cfg = load_config(TrainConfig, *layers, overrides=overrides)
     if cfg.extends and any(override.startswith("extends=") for override in overrides):
         raise InputError(f"extends belongs in a file; name {cfg.extends} before the settings")
+    if _sets_the_rate_alone(files, overrides):
+        cfg.ppo.anchored_learning_rate = cfg.ppo.learning_rate
     cfg.extends = ""  # a run's config.yaml is whole
     cfg.airframe = portable(cfg.airframe)
     cfg.imitation.teacher = _absolute(cfg.imitation.teacher, [PLANNER])
@@ -82,12 +83,27 @@ def resumed(folder: Path, overrides: Sequence[str]) -> Plan:
     for override in overrides:
         key = override.partition("=")[0]
         changed = load_config(TrainConfig, saved, overrides=[override])
-        if key not in RESUMABLE and replace(changed, airframe=portable(changed.airframe)) != before:
+        if _fixed(changed) != _fixed(before):
             raise InputError(f"{key} cannot change on --resume (only {', '.join(RESUMABLE)} can); use --init")
     cfg = replace(load_config(TrainConfig, saved, overrides=overrides), airframe=before.airframe)
     if cfg.steps < before.steps:
         raise InputError(f"steps is the whole run's budget, and must be at least the {before.steps} of {folder}")
     return Plan(cfg, checkpoint=checkpoint, init_sha256=began_with(folder))
+
+
+def _sets_the_rate_alone(files: Sequence[Path], overrides: Sequence[str]) -> bool:
+    """Whether the user's last word on PPO's rates names only `learning_rate`, which then means the one in force."""
+    own = [*(read_yaml(file) for file in files if file.parent != PRESETS), OmegaConf.from_dotlist(list(overrides))]
+    named = [{"learning_rate", "anchored_learning_rate"} & set(layer.get("ppo") or ()) for layer in own]
+    return next(filter(None, reversed(named)), None) == {"learning_rate"}
+
+
+def _fixed(cfg: TrainConfig) -> Any:
+    """The settings that make a run what it is."""
+    settings = OmegaConf.create(asdict(replace(cfg, airframe=portable(cfg.airframe))))
+    for key in RESUMABLE:
+        OmegaConf.update(settings, key, None)
+    return OmegaConf.to_container(settings)
 
 
 def _absolute(name: str, built_in: Container[str] = ()) -> str:

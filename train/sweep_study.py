@@ -20,7 +20,7 @@ from optuna.trial import FrozenTrial, Trial, TrialState
 
 from icarus_mj.config import load_config
 from icarus_mj.env_config import EnvConfig
-from icarus_mj.errors import InputError
+from icarus_mj.errors import InputError, require_format
 from train import sweep_folder
 from train.config import TrainConfig
 from train.sweep_file import Arm, Sweep, difference, word
@@ -48,8 +48,8 @@ class Study:
             if self._study.trials:
                 raise InputError(f"the storage's study {cfg.name} is not a sweep's; set name=...")
             self._study.set_user_attr("format", FORMAT)
-        elif kept > FORMAT:
-            raise InputError(f"{cfg.name} has format {kept}, and this release reads {FORMAT}; upgrade icarus-mj")
+        else:
+            require_format(cfg.name, kept, FORMAT)
         self._agree(sweep.configs)
 
     def runs(self) -> defaultdict[str, list[FrozenTrial]]:

@@ -20,7 +20,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 
-from icarus_mj.errors import InputError, require_file
+from icarus_mj.errors import InputError, require_file, require_format
 
 FORMAT, KEY = 1, "icarus_mj"  # the description is JSON, under this key of the model's metadata
 MAX_FILE_BYTES = 1 << 30
@@ -43,14 +43,11 @@ class Exported:
         try:
             self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
             self.about: dict[str, Any] = json.loads(self._session.get_modelmeta().custom_metadata_map[KEY])
-            if not (newer := self.about["format"] > FORMAT):
+            if self.about["format"] <= FORMAT:
                 self._try_out()
         except Exception:  # onnxruntime's errors share no narrower base
             raise InputError(f"{path}: damaged, or not an ONNX file from python -m icarus_mj.deploy.export") from None
-        if newer:
-            raise InputError(
-                f"{path}: it has format {self.about['format']}, and this release reads {FORMAT}; upgrade icarus-mj"
-            )
+        require_format(path, self.about["format"], FORMAT)
 
     def _try_out(self) -> None:
         """So that a graph that disagrees with its description fails now, and the slow first step is not in flight."""

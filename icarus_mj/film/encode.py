@@ -34,7 +34,8 @@ def encode(frames: Iterable[Picture], size: Size, fps: int, path: Path) -> None:
 def _ffmpeg(goal: Path, *words: str | Path, frames: Iterable[Picture] = ()) -> None:
     command = [get_ffmpeg_exe(), "-y", "-nostdin", "-loglevel", "error", *words]
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log)
+        # In a session of its own, or a Ctrl-C that training defers would end it.
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log, start_new_session=True)
         with suppress(BrokenPipeError), process:  # if it has ended early, its log says why
             assert process.stdin
             for frame in frames:

@@ -1,5 +1,6 @@
 """Map folders of agile_flight, the DodgeDrone challenge: spheres to get past, some of them moving."""
 
+import glob
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from scipy.spatial import KDTree
 
 from icarus_mj.errors import InputError
 from icarus_mj.scene.geoms import BARE, GEOM, PLANE, SPHERE
+from icarus_mj.scene.mjcf_in import MAX_GEOMS
 from icarus_mj.scene.scene import NO_KEYS, Scene
 from icarus_mj.scene.text import Node, number
 from icarus_mj.sheets import read_rows
@@ -37,9 +39,9 @@ class Ball(NamedTuple):
 
 def load_agile_flight(folder: Path) -> Scene:
     """The spheres in the order of their files, static ones first, and then a ground that is only seen."""
-    balls, rules = _static(folder / STATIC), _rules(folder)
-    if (folder / MOVING).exists() or (folder / PATHS).exists():
-        balls += _moving(folder / MOVING)
+    balls, rules, moving = _static(_within(folder, STATIC)), _rules(folder), _within(folder, MOVING)
+    if moving.exists() or _within(folder, PATHS).exists():
+        balls += _moving(moving, len(balls))
     elif not balls:  # as a failed export leaves it; every flight would succeed
         raise InputError(f"{folder / STATIC}: it lists no obstacle, and there is no {MOVING}")
     geoms, keys = np.zeros(len(balls) + 1, GEOM), [NO_KEYS]
@@ -85,23 +87,36 @@ def _starts(balls: list[Ball], bounds: NDArray[np.float64], target: float) -> ND
     return np.insert(across[np.linalg.norm(across - (low + high) / 2, axis=1).argsort(kind="stable")], 0, START_X_M, 1)
 
 
+def _within(folder: Path, name: str) -> Path:
+    """Where that is, in whatever case it is spelled, or else where it belongs."""
+    exact = folder / name
+    return exact if exact.exists() else min(folder.glob(glob.escape(name), case_sensitive=False), default=exact)
+
+
+def _require_room(count: float, where: object) -> None:
+    if count > MAX_GEOMS:
+        raise InputError(f"{where}: it has {count:,.0f} obstacles; the limit is {MAX_GEOMS:,}")
+
+
 def _static(file: Path) -> list[Ball]:
-    balls = []
-    for where, cells in _rows(file, "prefab, x, y, z, qw, qx, qy, qz, sx, sy, sz"):
+    balls, rows = [], _rows(file, "prefab, x, y, z, qw, qx, qy, qz, sx, sy, sz")
+    _require_room(len(rows), file)
+    for where, cells in rows:
         values = [number(cell, where) for cell in cells[1:]]
         if values[:3] != REMOVED:
             balls.append(Ball(_radius(values[7:], where), np.array([values[:3]])))
     return balls
 
 
-def _moving(file: Path) -> list[Ball]:
+def _moving(file: Path, others: int) -> list[Ball]:
     root, balls = Node.read(file), []
     (count,) = root["N"].numbers(1)
     if count < 0 or count % 1:
         raise InputError(f"{root['N'].where}: N must be a whole number of objects, not {count:g}")
+    _require_room(count + others, root["N"].where)
     for n in range(1, int(count) + 1):
         entry = root[f"Object{n}"]
-        track = file.with_name(PATHS) / f"{entry['csvtraj'].node.value}.csv"
+        track = _within(_within(file.parent, PATHS), f"{entry['csvtraj'].node.value}.csv")
         if not track.is_file():
             raise InputError(f"{entry['csvtraj'].where}: no such file as {track}")
         rows = _rows(track, "t, x, y, z, qw, qx, qy, qz", header=True)
@@ -116,7 +131,7 @@ def _moving(file: Path) -> list[Ball]:
 def _rules(folder: Path) -> Rules:
     """From the nearest of the map's folder, its level's, and the one that holds the levels."""
     places = (folder.resolve(), *folder.resolve().parents[:2])
-    file = next((place / RULES for place in places if (place / RULES).exists()), None)
+    file = next(filter(Path.exists, (_within(place, RULES) for place in places)), None)
     if file is None:
         return Rules()
     root = Node.read(file)

@@ -30,7 +30,7 @@ def load_maps(path: str | PathLike[str]) -> list[Scene]:
     if not folder.is_dir():
         return [load_map(path)]
     found = {file for file in folder.iterdir() if file.suffix.lower() in SUFFIXES or is_track(file)}
-    found |= {file.parent for name in (STATIC, MOVING) for file in folder.rglob(name)}
+    found |= {file.parent for name in (STATIC, MOVING) for file in folder.rglob(name, case_sensitive=False)}
     maps = [item for item in sorted(found) if not any(part[0] == "." for part in item.relative_to(folder).parts)]
     if not maps:
         raise InputError(f"{path}: the folder holds no .xml or .mjcf map, no track file, and no {STATIC}")

@@ -6,12 +6,13 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import optuna
 import pytest
 import torch
 
 from eval import suite
 from icarus_mj import load_map, load_policy, storage
-from train import ppo
+from train import ppo, sweep
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda folder: folder.name, autouse=True)
@@ -63,6 +64,28 @@ def test_results_are_known_as_such_and_keep_their_keys_and_columns(capsys):
     assert "holds results of other" in capsys.readouterr().err
     suite.main([*words, "--out", "suite", "--overwrite"])
     assert before <= names()
+
+
+def test_newer_results_are_not_overwritten(capsys):
+    file = Path("suite/summary.json")
+    file.write_text(newer := json.dumps(json.loads(file.read_bytes()) | {"format": 99}))
+    with pytest.raises(SystemExit, match="2"):
+        suite.main(["--policy", "straight", "--maps", "map.xml", "--seeds", "1", "--out", "suite", "--overwrite"])
+    assert "has format 99" in capsys.readouterr().err and file.read_text() == newer
+
+
+def test_a_sweep_reports_its_scores_unless_it_is_newer(capsys):
+    def runs():
+        return json.loads(Path("sweep/summary.json").read_bytes())["arms"][0]["runs"]
+
+    before, words = runs(), ["sweep.yaml", "--out", "sweep", "--report"]
+    Path("sweep/summary.json").unlink()
+    sweep.main(words)
+    assert before[0]["scores"].items() <= runs()[0]["scores"].items()
+    optuna.load_study(study_name=None, storage="sqlite:///sweep/study.db").set_user_attr("format", 99)
+    with pytest.raises(SystemExit, match="2"):
+        sweep.main(words)
+    assert "has format 99" in capsys.readouterr().err
 
 
 def test_a_checkpoint_that_lacks_a_part_is_refused(capsys):

@@ -5,10 +5,12 @@ The folders of earlier releases stay as they are, and test_samples.py opens them
 
 import contextlib
 import dataclasses
+import json
 import shutil
 import tempfile
 from importlib import metadata
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
@@ -18,15 +20,24 @@ from eval import suite
 from icarus_mj.deploy.export import export
 from icarus_mj.deploy.exported import Exported
 from icarus_mj.scene.scene import Material
-from train import ppo
+from train import ppo, sweep
 
 BRIEF = ["num_envs=4", "ppo.horizon=4", "steps=32", "ppo.critic_layers=[4]", "validation={episodes: 1, video: false}"]
 FROM_STATE = ["race", "policy.layers=[4]", "world.track.time_limit_s=1"]
 FROM_PIXELS = ["smoke", "policy={channels: 4, blocks: 1, summary: 4, hidden: 4}", "camera={width: 16, height: 16}"]
 KEPT = ["policy.pt", "policy.onnx", "run/last.pt", "suite/summary.json", "suite/episodes.csv", "map.xml"]
+KEPT += ["sweep.yaml", "sweep/study.db", "sweep/summary.json", "sweep/.sweep/default-seed0.lock"]
+
+
+def write_sweep():
+    settings = {"preset": FROM_STATE[0], "overrides": [*FROM_STATE[1:], *BRIEF], "seeds": 1, "score": {"episodes": 2}}
+    Path("sweep.yaml").write_text(json.dumps(settings, indent=1))
+    with mock.patch("platform.node", return_value="host"):
+        sweep.main(["sweep.yaml", "--out", "sweep"])
 
 
 def write():
+    write_sweep()
     ppo.main([*FROM_STATE, *BRIEF, "--out", "run"])
     ppo.main([*FROM_PIXELS, *BRIEF, "--out", "pixels"])
     shutil.copy("pixels/best.pt", "policy.pt")

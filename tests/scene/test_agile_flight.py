@@ -150,3 +150,18 @@ def test_the_suite_checks_every_start(write_folder, change, message):
     require_flyable(scene, 0.39)
     with pytest.raises(InputError, match=message):
         require_flyable(dataclasses.replace(scene, **change), 0.19)
+
+
+def test_upper_case_extensions_give_the_same_map(write_folder, tmp_path):
+    expected = load_map(write_folder())
+    for file in [file for file in tmp_path.rglob("*.*") if file.is_file()]:
+        file.rename(file.with_suffix(file.suffix.upper()))
+    (scene,) = load_maps(tmp_path / "easy")
+    assert (scene.geoms == expected.geoms).all() and scene.time_limit == 4
+
+
+@pytest.mark.parametrize("limit, file", [(2, STATIC), (3, MOVING)])
+def test_too_many_obstacles_are_refused(write_folder, monkeypatch, limit, file):
+    monkeypatch.setattr("icarus_mj.scene.agile_flight.MAX_GEOMS", limit)
+    with pytest.raises(InputError, match=f"{file}.*the limit is {limit}"):
+        load_map(write_folder(changes={MOVING: "N: 2"}))

@@ -8,13 +8,15 @@ from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from eval import suite
-from icarus_mj import load_policy, storage
+from icarus_mj import InputError, load_policy, storage
 from icarus_mj.policy.file import default_policy
 from icarus_mj.tasks.config import DEFAULT_REWARDS
 from icarus_mj.vehicle.load import load_airframe, save_airframe
 from train.ppo import main
 from train.presets import presets
-from train.setup import fresh
+from train.schedule import Schedule
+from train.setup import fresh, resumed
+from train.start import started
 from train.trainer import Trainer
 
 SHORT = ["smoke", "world.corridor.time_limit_s=1", "ppo.horizon=8", "steps=1024"]
@@ -93,7 +95,7 @@ def test_runs_are_extended_and_fine_tuned_but_never_overwritten(capsys):
     main([*QUICK, "imitation.share=0", "--init", "a", "--out", "b"])
     assert same(before, weights("a"))
     assert 0 < (weights("b")["stem.weight"] - before["stem.weight"]).abs().max() < 0.01
-    main(["--resume", "a", "steps=1536"])
+    main(["--resume", "a", "steps=1536", "validation={every_steps: 9000}"])
     assert [row["stage/ppo"] for row in storage.load(Path("a/last.pt"))["history"]] == [0, 0, 1, 1, 1, 1]
 
 
@@ -139,3 +141,38 @@ def test_every_preset_is_listed_and_loads(capsys):
     for name in presets():
         main([name, "--print-config"])
         assert "imitation:" in capsys.readouterr().out
+
+
+def test_a_resume_does_not_undo_what_another_run_saved_as_it_began():
+    main([*QUICK, "--out", "a"])
+    stale = resumed(Path("a"), ["steps=2048"])
+    main(["--resume", "a", "steps=1280"])
+    newer = weights("a")
+    with pytest.raises(InputError, match="another run saved"), started(stale, Path("a"), "") as run:
+        run.train()
+    assert same(newer, weights("a"))
+
+
+def test_a_video_that_fails_costs_no_training(monkeypatch, capsys):
+    def fail(*_):
+        raise OSError("ffmpeg failed")
+
+    monkeypatch.setattr("train.run.film", fail)
+    assert "ffmpeg failed" in refused(capsys, *SHORT, "validation.episodes=2", "--out", "a")
+    assert same(weights("a"), storage.load(Path("a/imitation.pt"))["weights"])
+
+
+@pytest.mark.parametrize(
+    "text, words, rate",
+    [
+        ("", [], 3e-4),  # the preset's own is for a run from scratch
+        ("", ["ppo.learning_rate=1e-5"], 1e-5),
+        ("ppo: {learning_rate: 1e-5}", ["ppo.epochs=1"], 1e-5),
+        ("ppo: {learning_rate: 1e-2, anchored_learning_rate: 2e-5}", [], 2e-5),
+        ("ppo: {learning_rate: 1e-2, anchored_learning_rate: 2e-5}", ["ppo={learning_rate: 1e-5}"], 1e-5),
+        ("ppo:", ["ppo.anchored_learning_rate=2e-5", "ppo.learning_rate=1e-2"], 2e-5),
+    ],
+)
+def test_the_users_learning_rate_is_the_one_in_force_after_a_warm_start(text, words, rate):
+    Path("mine.yaml").write_text(f"extends: racer\n{text}")
+    assert Schedule(fresh("mine.yaml", words, "racer").cfg.ppo).rate(1.0, anchored=True) == rate

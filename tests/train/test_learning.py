@@ -47,6 +47,18 @@ def test_the_objective_is_clipped_only_where_it_would_gain():
     np.testing.assert_allclose(log_ratio.grad, [0, np.exp(0.5) / 4, -np.exp(-0.5) / 4, 0], rtol=1e-6)
 
 
+def test_the_anchor_costs_its_weight_times_the_kl_from_it():
+    def mixture(first, mean):
+        return Mixture(torch.tensor([[first, 1 - first]]).log(), torch.tensor([[[mean], [0.0]]]), torch.zeros(1))
+
+    anchor, cfg = mixture(0.5, 0.0), PpoConfig(anchor_weight=3.0)
+    batch = {"component": torch.tensor([0]), "choice": torch.zeros(1, 1), "log_prob": torch.zeros(1)}
+    batch |= {"advantage": torch.zeros(1), "anchor_weights": anchor.log_weights, "anchor_means": anchor.means}
+    assert ppo_loss(cfg, anchor, batch, 0.0)[0] == 0
+    kl = 0.5 * np.log(0.5 / 0.8) + 0.5 * np.log(0.5 / 0.2) + 0.5 * 2.0**2 / 2
+    assert ppo_loss(cfg, mixture(0.8, 2.0), batch, 0.0)[0].item() == pytest.approx(3 * kl)
+
+
 def test_orthogonalizing_evens_out_singular_values():
     matrix = torch.randn(40, 9, generator=torch.Generator().manual_seed(0)) * torch.logspace(-1.5, 0, 9)
     values = torch.linalg.svdvals(orthogonalized(matrix.T[None]))

@@ -147,6 +147,16 @@ def test_a_search_prunes_poor_arms_and_outlives_a_failure(monkeypatch):
     assert len(gammas) == 3 and summary()["trial-0"]["overrides"] == [f"ppo.gamma={gammas[0]}"] and 0 < gammas[0] < 1
 
 
+def test_a_signal_outlives_the_run_that_fails_after_it(monkeypatch):
+    def update(trainer):
+        signal.raise_signal(signal.SIGTERM)
+        raise InputError("a NaN")
+
+    monkeypatch.setattr(Trainer, "update", update)
+    assert stopped(write("seeds: 2")) == 143
+    assert [run["state"] for run in summary()["default"]["runs"]] == ["failed", "waiting"]
+
+
 def test_workers_never_share_a_run_and_take_over_from_the_dead():
     sweep = sweep_file.read(write("seeds: 1\nsearch: {ppo.epochs: {low: 1, high: 900}}"), [])
     first, second = sweep.arms[:2]
