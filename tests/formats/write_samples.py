@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import json
 import shutil
+import sqlite3
 import tempfile
 from importlib import metadata
 from pathlib import Path
@@ -34,6 +35,9 @@ def write_sweep():
     Path("sweep.yaml").write_text(json.dumps(settings, indent=1))
     with mock.patch("platform.node", return_value="host"):
         sweep.main(["sweep.yaml", "--out", "sweep"])
+    with contextlib.closing(sqlite3.connect("sweep/study.db", autocommit=True)) as study:  # it notes where it ran
+        study.execute("UPDATE trial_user_attributes SET value_json = replace(value_json, ?, '')", [str(Path.cwd())])
+        study.execute("VACUUM")
 
 
 def write():
