@@ -210,7 +210,7 @@ def _conform(node: DictConfig, layer: Any, prefix: str, cleared: set[str]) -> No
             node[table] = {}
             cleared.add(prefix + table)
     for name, value in layer.items():
-        child = node[name] if name in node else None  # noqa: SIM401  (`get` raises for an unknown key)
+        child = node[name] if name in node else None  # `get` raises for an unknown key
         if isinstance(child, DictConfig) and isinstance(value, dict):
             _conform(child, value, f"{prefix}{name}.", cleared)
         elif isinstance(child, DictConfig) and value is None:
