@@ -29,7 +29,10 @@ def draw_fast(tables: Array, dress: Array, rig: Array, work: Array, out: Array) 
     """The colours are (N, H, W, 3) bytes."""
     taken = counter()
     for thread in prange(len(work[0])):
-        _draw_fast(tables, dress, rig, work[0][thread], work[1][thread], taken, out)
+        job = claim(taken)
+        while job < len(rig[0]) * _blocks(rig):
+            _draw_fast(tables, dress, rig, work[0][thread], work[1][thread], job, out)
+            job = claim(taken)
 
 
 @parallel_kernel
@@ -37,39 +40,36 @@ def draw_photo(tables: Array, dress: Array, rig: Array, work: Array, out: Array)
     """The colours are packed radiance, as `develop_views` takes it."""
     taken = counter()
     for thread in prange(len(work[0])):
-        _draw_photo(tables, dress, rig, work[0][thread], work[1][thread], taken, out)
+        job = claim(taken)
+        while job < len(rig[0]) * _blocks(rig):
+            _draw_photo(tables, dress, rig, work[0][thread], work[1][thread], job, out)
+            job = claim(taken)
 
 
 @stage
-def _draw_fast(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, taken: Array, out: Array) -> None:
-    job = claim(taken)
-    while job < len(rig[0]) * _blocks(rig):
-        n, w, first, last = _begin(rig, tile, job)
-        shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
-        for t in range(first, last):
-            top, left, rows, width = place = _place(t, height, across)
-            start = (n * height + top) * across + left
-            _expect(out[0], 3 * start, 3 * across, 3)
-            _see(tile, seen, shapes, wardrobe, False, start, place, out)
-            shade_fast(tile, dress[3][w], dress[4][w], dress[5])
-            _store(tile.pixel, out[0], 3 * start, 3 * across, rows, width, 3)
-        job = claim(taken)
+def _draw_fast(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, job: int, out: Array) -> None:
+    n, w, first, last = _begin(rig, tile, job)
+    shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
+    for t in range(first, last):
+        top, left, rows, width = place = _place(t, height, across)
+        start = (n * height + top) * across + left
+        _expect(out[0], 3 * start, 3 * across, 3)
+        _see(tile, seen, shapes, wardrobe, False, start, place, out)
+        shade_fast(tile, dress[3][w], dress[4][w], dress[5])
+        _store(tile.pixel, out[0], 3 * start, 3 * across, rows, width, 3)
 
 
 @stage
-def _draw_photo(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, taken: Array, out: Array) -> None:
-    job = claim(taken)
-    while job < len(rig[0]) * _blocks(rig):
-        n, w, first, last = _begin(rig, tile, job)
-        shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
-        light = out[0][n, (out[0].shape[1] - height * across) // 2 :]
-        for t in range(first, last):
-            top, left, rows, width = place = _place(t, height, across)
-            _expect(light, top * across + left, across, 1)
-            _see(tile, seen, shapes, wardrobe, True, (n * height + top) * across + left, place, out)
-            shade_photo(tile, shapes, wardrobe[0], dress[3][w], dress[4][w], dress[5])
-            _store(tile.pixel, light, top * across + left, across, rows, width, 1)
-        job = claim(taken)
+def _draw_photo(tables: Array, dress: Array, rig: Array, tile: Array, seen: Array, job: int, out: Array) -> None:
+    n, w, first, last = _begin(rig, tile, job)
+    shapes, wardrobe, (height, across) = rows_of(tables, w), wardrobe_of(dress, w), out[1].shape[1:]
+    light = out[0][n, (out[0].shape[1] - height * across) // 2 :]
+    for t in range(first, last):
+        top, left, rows, width = place = _place(t, height, across)
+        _expect(light, top * across + left, across, 1)
+        _see(tile, seen, shapes, wardrobe, True, (n * height + top) * across + left, place, out)
+        shade_photo(tile, shapes, wardrobe[0], dress[3][w], dress[4][w], dress[5])
+        _store(tile.pixel, light, top * across + left, across, rows, width, 1)
 
 
 @lean
