@@ -5,8 +5,8 @@ import json
 import signal
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -167,20 +167,21 @@ def _say(line: str) -> None:
     sys.stdout.flush()
 
 
-@contextmanager
-def _deferred_signals(received: list[int]) -> Iterator[None]:
-    """Notes the first Ctrl-C or SIGTERM, so that the update can finish and be saved. A second acts at once."""
+def stops_handled(handler: Callable[[int, Any], None]) -> ExitStack:
+    """Sends Ctrl-C and SIGTERM to `handler`, until what it returns is closed."""
+    stack = ExitStack()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        stack.callback(signal.signal, number, signal.signal(number, handler))
+    return stack
 
-    def restore() -> None:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+
+def _deferred_signals(received: list[int]) -> ExitStack:
+    """Notes the first Ctrl-C or SIGTERM, so that the update can finish and be saved. A second acts at once."""
 
     def note(number: int, _: Any) -> None:
         received.append(number)
-        restore()
+        handled.close()
 
-    previous = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        restore()
+    handled = ExitStack()
+    handled.enter_context(stops_handled(note))
+    return handled

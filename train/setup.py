@@ -80,10 +80,11 @@ def resumed(folder: Path, overrides: Sequence[str]) -> Plan:
     saved = checkpoint["notes"]["config"]
     with blamed(f"{folder / LAST}: this release cannot go on with it"):
         before = load_config(TrainConfig, saved)
+    fixed = _fixed(before)
     for override in overrides:
         key = override.partition("=")[0]
         changed = load_config(TrainConfig, saved, overrides=[override])
-        if _fixed(changed) != _fixed(before):
+        if _fixed(changed) != fixed:
             raise InputError(f"{key} cannot change on --resume (only {', '.join(RESUMABLE)} can); use --init")
     cfg = replace(load_config(TrainConfig, saved, overrides=overrides), airframe=before.airframe)
     if cfg.steps < before.steps:

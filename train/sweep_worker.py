@@ -23,6 +23,7 @@ from icarus_mj.memory import require_memory
 from icarus_mj.policy.file import LAST
 from train import setup, sweep_table
 from train.memory import run_needs
+from train.run import stops_handled
 from train.start import started
 from train.sweep_file import Arm, Sweep, difference
 from train.sweep_score import Scores, promotions
@@ -68,14 +69,11 @@ class Worker:
     def work(self, study: Study) -> int:
         """Goes on until no run is left or a signal comes, and returns that signal's number or 0."""
         print(f"sweep: {self._out}", flush=True)
-        previous = {number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
-        try:
-            self._take_runs(study)
-        except KeyboardInterrupt:  # on its way here, it freed the run
-            self._signals.append(signal.SIGINT)
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
+        with stops_handled(self._interrupt):
+            try:
+                self._take_runs(study)
+            except KeyboardInterrupt:  # on its way here, it freed the run
+                self._signals.append(signal.SIGINT)
         return self._signals[0] if self._signals else 0
 
     def _interrupt(self, number: int, _: object) -> None:

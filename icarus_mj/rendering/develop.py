@@ -62,26 +62,34 @@ def develop_views(
     views: Array, camera: Array, draws: Array, meter: bool, tiles: Array, light: Array, rgb: Array, depth: Array
 ) -> None:
     """`light` (N, margin + H × W + margin) holds packed radiance, `rgb` is (N, H × W × 3) and `depth` (N, H × W)."""
-    taken = counter()
+    batches, taken = (depth.shape[1] + BATCH - 1) // BATCH, counter()
     for thread in prange(len(tiles)):
-        _develop(tiles[thread], taken, views, camera[0], draws, meter, light, rgb, depth)
+        job = claim(taken)
+        while job < len(views) * batches:
+            n, batch = job // batches, job % batches
+            draw = draws[views[n].world]
+            _develop(tiles[thread], views[n], camera[0], draw, meter, batch, light[n], rgb[n], depth[n])
+            job = claim(taken)
 
 
 @stage
-def _develop(tile: Array, taken: Array, views: Array, camera: Array, draws: Array, meter: bool, *images: Array) -> None:
-    count = images[2].shape[1]
-    batches = (count + BATCH - 1) // BATCH
-    job = claim(taken)
-    while job < len(views) * batches:
-        n, batch = divmod(job, batches)
-        view, draw, light, rgb, depth = views[n], draws[views[n].world], images[0][n], images[1][n], images[2][n]
-        mount(tile, view, camera, draw)
-        motion, (gain, white) = motion_of(tile, view), exposure_of(draw, meter, light, count)
-        for first in range(batch * BATCH, min((batch + 1) * BATCH, count), PIXELS):
-            longest = place_taps(tile, camera, draw, motion, first, light, depth)
-            take_taps(tile, camera, light[(len(light) - count) // 2 :], longest, white)
-            store_run(tile, draw, gain, view.seed, first, rgb, depth)
-        job = claim(taken)
+def _develop(
+    tile: Array,
+    view: Array,
+    camera: Array,
+    draw: Array,
+    meter: bool,
+    batch: int,
+    light: Array,
+    rgb: Array,
+    depth: Array,
+) -> None:
+    mount(tile, view, camera, draw)
+    motion, (gain, white) = motion_of(tile, view), exposure_of(draw, meter, light, len(depth))
+    for first in range(batch * BATCH, min((batch + 1) * BATCH, len(depth)), PIXELS):
+        longest = place_taps(tile, camera, draw, motion, first, light, depth)
+        take_taps(tile, camera, light[(len(light) - len(depth)) // 2 :], longest, white)
+        store_run(tile, draw, gain, view.seed, first, rgb, depth)
 
 
 @lean

@@ -5,8 +5,8 @@ import numpy as np
 from icarus_mj.jit import lean, stage
 from icarus_mj.rendering.mapping import nearest_texel
 from icarus_mj.rendering.scratch import PIXELS, at, set_at
-from icarus_mj.rendering.shading import lamp_strength, plain_pixel
-from icarus_mj.scalars import I32, ONE, TINY, ZERO, Array, Real, Vec, along, dot, greater, minus, vec
+from icarus_mj.rendering.shading import lamp_bearing, lamp_strength, plain_pixel
+from icarus_mj.scalars import I32, ZERO, Array, Real, Vec, along, dot, greater, minus, vec
 
 
 @stage
@@ -42,10 +42,7 @@ def _add_lamp(tile: Array, light: Array, whole: bool) -> None:
     cone, fade = (light.cos_cutoff, light.exponent), vec(light.attenuation)
     for i in range(PIXELS):
         offset = along(lamp, at(tile.ray, i), -tile.depth[i])
-        square = dot(offset, offset) + TINY
-        nearness = ONE / np.sqrt(square)
-        tile.limit[i], tile.cover[i] = square * nearness, -dot(offset, axis) * nearness
-        tile.share[i] = dot(offset, at(tile.normal, i)) * nearness
+        tile.limit[i], _, tile.cover[i], tile.share[i] = lamp_bearing(offset, axis, at(tile.normal, i))
     for i in range(PIXELS):
         _add_light(tile, i, color, tile.share[i] * lamp_strength(tile.cover[i], tile.limit[i], cone, fade, whole))
 

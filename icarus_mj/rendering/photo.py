@@ -15,6 +15,7 @@ from icarus_mj.rendering.shading import (
     byte,
     decay,
     glossy_response,
+    lamp_bearing,
     lamp_strength,
     linear,
     matt_response,
@@ -29,7 +30,6 @@ from icarus_mj.scalars import (
     HALF,
     I32,
     ONE,
-    TINY,
     ZERO,
     Array,
     Int,
@@ -216,10 +216,7 @@ def _face_lamp(tile: Array, light: Array, back: Vec, whole: bool) -> bool:
     softened = fade[0] + F32(4) * fade[2]  # light from the room comes from no single place
     for i in range(PIXELS):
         offset = minus(lamp, at(tile.point, i))
-        square = dot(offset, offset) + TINY
-        tile.nearness[i] = nearness = ONE / np.sqrt(square)
-        tile.limit[i], tile.cover[i] = square * nearness, -dot(offset, axis) * nearness
-        tile.share[i] = dot(offset, at(tile.normal, i)) * nearness
+        tile.limit[i], tile.nearness[i], tile.cover[i], tile.share[i] = lamp_bearing(offset, axis, at(tile.normal, i))
     for i in range(PIXELS):
         distance, facing = tile.limit[i], tile.share[i]
         window = saturate(ONE - distance * distance * falloff)

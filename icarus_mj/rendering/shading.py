@@ -33,6 +33,14 @@ GLASSY = F32(0.04)  # what a non-metal reflects head on
 
 
 @scalar
+def lamp_bearing(offset: Vec, axis: Vec, normal: Vec) -> tuple[Real, Real, Real, Real]:
+    """For a lamp at `offset`: the distance, its inverse, and the cosines with its `axis` and the `normal`."""
+    square = dot(offset, offset) + TINY
+    nearness = ONE / np.sqrt(square)
+    return square * nearness, nearness, -dot(offset, axis) * nearness, dot(offset, normal) * nearness
+
+
+@scalar
 def lamp_strength(off_axis: Real, distance: Real, cone: tuple[Real, Real], fade: Vec, whole: bool) -> Real:
     """The share of a lamp's colour that arrives, as in MuJoCo.
 
